@@ -1,0 +1,79 @@
+version: "2"
+
+run:
+  build-tags: [shareddata, toolchains]
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gocritic
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usetesting
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    depguard:
+      # Imports point down the layout in docs/design.md, never up.
+      rules:
+        leaves:
+          files: ["**/internal/tuple/**", "**/internal/component/**", "**/internal/topology/**"]
+          list-mode: lax
+          allow:
+            - github.com/shamal-stream/shamal/internal/tuple
+            - github.com/shamal-stream/shamal/internal/component
+            - github.com/shamal-stream/shamal/internal/topology
+          deny:
+            - {pkg: github.com/shamal-stream/shamal, desc: a leaf imports only other leaves}
+        acker:
+          files: ["**/acker/**", "!$test"]
+          deny:
+            - {pkg: github.com/shamal-stream/shamal, desc: the ledger stands alone}
+            - {pkg: time, desc: the ledger has no clock}
+            - {pkg: sync, desc: the ledger has no goroutines}
+            - {pkg: os, desc: the ledger does no I/O}
+            - {pkg: net, desc: the ledger does no I/O}
+        transport:
+          files: ["**/transport/**"]
+          deny:
+            - {pkg: github.com/shamal-stream/shamal/engine, desc: transport knows nothing of topologies}
+            - {pkg: github.com/shamal-stream/shamal/internal, desc: transport knows nothing of topologies}
+            - {pkg: github.com/shamal-stream/shamal/wasmhost, desc: transport knows no WASM}
+        engine:
+          files: ["**/engine/**"]
+          list-mode: lax
+          allow:
+            - github.com/shamal-stream/shamal/acker
+            - github.com/shamal-stream/shamal/engine
+            - github.com/shamal-stream/shamal/internal/component
+            - github.com/shamal-stream/shamal/internal/topology
+            - github.com/shamal-stream/shamal/internal/tuple
+          deny:
+            - {pkg: github.com/shamal-stream/shamal, desc: the engine declares what it needs and internal/worker plugs it in}
+            - {pkg: github.com/tetratelabs/wazero, desc: the engine knows no WASM}
+            - {pkg: net, desc: the engine knows no sockets}
+        wasmhost:
+          files: ["**/wasmhost/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/shamal-stream/shamal/internal/component
+            - github.com/shamal-stream/shamal/internal/tuple
+            - github.com/shamal-stream/shamal/wasmhost
+          deny:
+            - {pkg: github.com/shamal-stream/shamal, desc: wasmhost implements Spout and Bolt and knows no more}
+        guest-sdk:
+          files: ["**/guest-sdk/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/shamal-stream/shamal/guest-sdk]
+
+formatters:
+  enable: [gofmt]

@@ -1,0 +1,79 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/shamal-stream/shamal/internal/component"
+	"github.com/shamal-stream/shamal/internal/topology"
+)
+
+// Config is all that one worker's share of a topology needs.
+type Config struct {
+	Topology *topology.Topology
+	// Index says which of the topology's workers this is.
+	Index int
+	// Components has a definition for each component, by name. One with no
+	// task on this worker needs only its Description.
+	Components  map[string]component.Definition
+	Positions   Positions
+	DeadLetters DeadLetters
+	// MaxTupleSize is 8 MiB if zero.
+	MaxTupleSize int
+	// RecentDeaths is how many times in a row this worker has died soon after
+	// starting. From the second, its spouts look for a message that kills it.
+	RecentDeaths int
+	Log          *zap.Logger
+}
+
+// Links carries frames to the other workers, in order for each. What they send
+// comes back through the Worker's Data, Control, Up and Down.
+type Links interface {
+	// Send blocks until the peer is up and the task has credit.
+	Send(ctx context.Context, peer, task int, parts ...[]byte) error
+	// Control never blocks. It keeps a frame for a peer that is down.
+	Control(peer int, payload []byte)
+	// Release returns the credit of frames that a task has consumed.
+	Release(peer, task int, receipt uint64, bytes int)
+	// Backlog is the bytes sent to a task that it has not released.
+	Backlog(peer, task int) int
+}
+
+// Positions keeps how far each task has come, somewhere that outlives the
+// worker. A position is opaque, and carries its own format version.
+type Positions interface {
+	// Load returns nil for a task that has saved nothing.
+	Load(component string, task int) []byte
+	// Save returns once the position would survive the worker's death. It may be
+	// called for every batch, from several goroutines, and must not keep position.
+	Save(component string, task int, position []byte) error
+}
+
+// DeadLetters keeps the messages that the engine gives up on.
+type DeadLetters interface {
+	// Store returns once all the letters are durable. After an error they stay
+	// pending and are offered again. Several goroutines may call it.
+	Store(ctx context.Context, letters []DeadLetter) error
+}
+
+// DeadLetter is a message that will not be replayed again, and why.
+type DeadLetter struct {
+	Time time.Time
+	// Source, Task and Stream say who emitted the message.
+	Source string
+	Task   int
+	Stream string
+	// DirectTask is the receiving task of a direct emit, or -1.
+	DirectTask int
+	// Origin is where it was read, such as "events.jsonl:14", if known.
+	Origin string
+	// Tuple is the message. If the input could not be made a tuple, Raw holds it.
+	Tuple, Raw []byte
+	// Component is the one that failed it last, for Cause.
+	Component string
+	Cause     string
+	Error     string
+	Attempts  int
+}

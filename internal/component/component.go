@@ -1,0 +1,106 @@
+// Package component is the contract between the engine and the spouts and
+// bolts that it runs, whether built in or WebAssembly. It knows nothing of
+// tracking, routing or sandboxes.
+package component
+
+import (
+	"context"
+	"errors"
+
+	"go.uber.org/zap"
+)
+
+// Kind tells spouts from bolts.
+type Kind string
+
+// The kinds of component.
+const (
+	KindSpout Kind = "spout"
+	KindBolt  Kind = "bolt"
+)
+
+// DefaultStream is the stream that an input reads unless it names another.
+const DefaultStream = "default"
+
+// AnyTask is the task of an emit that is not direct.
+const AnyTask = -1
+
+// Stream is an output that a component declares.
+type Stream struct {
+	Name string `json:"name"`
+	// Fields is nil when they are known only at run time.
+	Fields []string `json:"fields,omitempty"`
+}
+
+// Description is what can be known of a component without opening it.
+type Description struct {
+	Kind Kind `json:"kind"`
+	// Streams are named by their index in emits.
+	Streams []Stream `json:"streams"`
+}
+
+// Definition opens the tasks of one component. Its functions may be called
+// from several goroutines at once.
+//
+// The context given to an open function lasts as long as the instance. When it
+// is cancelled, the call in progress must return soon. An open that fails is
+// tried again a few times before the topology gives up, unless it is Fatal.
+type Definition struct {
+	Description
+	OpenSpout func(context.Context, Task) (Spout, error)
+	OpenBolt  func(context.Context, Task) (Bolt, error)
+	// Origin, if set, turns a spout's cursor into a place that a person can
+	// find, such as "events.jsonl:14". Dead letters carry it.
+	Origin func(cursor []byte) string
+	// WholeBatches says that a bolt pays per call, as for a sync, and not per
+	// tuple. Otherwise the engine shrinks batches until calls are short.
+	WholeBatches bool
+}
+
+// Task is what one instance is told when it opens.
+type Task struct {
+	Topology  string
+	Component string
+	Index     int
+	Count     int
+	// Inputs are a bolt's subscriptions, which Input.Source indexes.
+	Inputs []Source
+	// DirectTasks gives, by stream name, how many tasks a direct emit can choose from.
+	DirectTasks map[string]int
+	// Cursor is where a spout goes on after; nil at the start.
+	Cursor []byte
+	// MaxTupleSize is the size past which the engine refuses a tuple.
+	MaxTupleSize int
+	// Log already names the component and the task.
+	Log     *zap.Logger
+	Metrics Metrics
+	// Wake cuts short a spout's Pause.Wait. Any goroutine may call it.
+	Wake func()
+}
+
+// Source is a stream of another component.
+type Source struct {
+	Component string
+	Stream    string
+}
+
+// Metrics keeps a component's own figures. Any goroutine may call it.
+type Metrics interface {
+	Add(name string, delta float64)
+	Set(name string, value float64)
+}
+
+// ErrTimeout is wrapped by the error of a call that was stopped for making no
+// progress, so that it is counted as a timeout.
+var ErrTimeout = errors.New("timed out")
+
+// Fatal marks an error that a new instance cannot cure, such as a closed
+// stdout. The topology stops at once.
+func Fatal(err error) error { return fatal{err} }
+
+// IsFatal reports whether err was marked by Fatal.
+func IsFatal(err error) bool { return errors.As(err, new(fatal)) }
+
+type fatal struct{ error }
+
+func (f fatal) Unwrap() error { return f.error }

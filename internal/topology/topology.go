@@ -1,0 +1,76 @@
+// Package topology reads a topology file and checks it. It knows the file and
+// the graph, and nothing of how components are loaded or run.
+package topology
+
+import "time"
+
+// Topology is a checked file with its defaults filled in and its paths made
+// absolute. It survives encoding/json, which is how workers receive it.
+type Topology struct {
+	Name string
+	// File is the path as the user gave it, and Dir the absolute directory that
+	// relative paths start at.
+	File, Dir      string
+	Workers        int
+	WorkerMemory   int64
+	Ackers         int
+	MaxPending     int
+	MessageTimeout time.Duration
+	MaxAttempts    int
+	// Components has the spouts, then the bolts, each after all of its inputs.
+	Components []Component
+}
+
+// Component is a spout or a bolt.
+type Component struct {
+	Name  string
+	Spout bool
+	// Uses names a built-in and Module a WebAssembly file; exactly one is set.
+	Uses, Module string
+	Build        *Build
+	// Parallelism is the number of executors, which share Tasks between them.
+	Parallelism, Tasks int
+	Args               []string
+	Env                map[string]string
+	// Config is a msgpack map, in the file's order.
+	Config []byte
+	// Mounts maps guest paths to host directories.
+	Mounts map[string]string
+	Limits Limits
+	Tick   time.Duration
+	Inputs []Input
+}
+
+// Build says how to make a module: from source in Lang, or by Command.
+type Build struct {
+	Lang, Command string
+	Dir           string
+}
+
+// Limits bound each instance of a module.
+type Limits struct {
+	Memory  int64
+	Timeout time.Duration
+}
+
+// Input subscribes a bolt to a stream.
+type Input struct {
+	From, Stream string
+	Grouping     Grouping
+	Fields       []string
+}
+
+// Grouping chooses which tasks of a bolt get a tuple.
+type Grouping string
+
+// The groupings.
+const (
+	Shuffle        Grouping = "shuffle"
+	LocalOrShuffle Grouping = "local-or-shuffle"
+	Fields         Grouping = "fields"
+	PartialKey     Grouping = "partial-key"
+	All            Grouping = "all"
+	Global         Grouping = "global"
+	Direct         Grouping = "direct"
+	None           Grouping = "none"
+)

@@ -18,7 +18,7 @@ type guard struct {
 	references                 map[uint32]uint32 // the global that holds each function's reference
 }
 
-func newGuard(m *module) *guard {
+func newGuard(m *module, initialFuel int) *guard {
 	g := &guard{
 		module:      m,
 		yield:       uint32(m.importedFuncs),
@@ -30,7 +30,7 @@ func newGuard(m *module) *guard {
 	g.addImport(ImportYield, g.addType(nil, []byte{typeI32}))
 	g.addImport(ImportExceeded, g.addType([]byte{typeI32}, nil))
 	g.add(sectionFunction).u32(g.addType(nil, nil))
-	g.fuel = g.addCounter(Fuel)
+	g.fuel = g.addCounter(initialFuel)
 	g.stackRoom = g.addCounter(MaxCallStackBytes)
 	g.tableRoom = g.addCounter(MaxTableEntries - int(m.tableEntries))
 	return g

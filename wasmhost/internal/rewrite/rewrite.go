@@ -102,7 +102,7 @@ func Guard(module []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newGuard(m).encode(), nil
+	return newGuard(m, Fuel).encode(), nil
 }
 
 // Validate type-checks a module that has passed Inspect, without compiling it.

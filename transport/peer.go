@@ -12,7 +12,7 @@ import (
 // overdraw it.
 const maxUnmetered = 32 << 20
 
-var errStalled = fmt.Errorf("the peer is not reading: over %d bytes of control frames wait for it", maxUnmetered)
+var errStalled = fmt.Errorf("%d bytes of control frames already wait for the peer", maxUnmetered)
 
 // peer is the sending state for another worker, which outlives connections.
 type peer struct {

@@ -10,21 +10,22 @@ import (
 // KeyGroups is the number of groups that keys fall into. Tasks own ranges of them.
 const KeyGroups = 1024
 
-// The seeds of the canonical form. They are part of a stored format.
+// The tags of the canonical form, which are part of a stored format. No UTF-8
+// text starts with one. XXH3's seeds would not do in their place: on short
+// input, a near seed gives the hash of a near input.
 const (
-	seedString    = 0
-	seedBytes     = 1
-	seedNil       = 2
-	seedBool      = 3
-	seedUint      = 4
-	seedNegative  = 5
-	seedFloat     = 6
-	seedTimestamp = 7
-	seedExt       = 8
-	seedArray     = 9
-	seedEntry     = 10
-	seedMap       = 11
-	seedKey       = 12
+	tagBytes     = 0x81
+	tagNil       = 0x82
+	tagBool      = 0x83
+	tagUint      = 0x84
+	tagNegative  = 0x85
+	tagFloat     = 0x86
+	tagTimestamp = 0x87
+	tagExt       = 0x88
+	tagArray     = 0x89
+	tagEntry     = 0x8a
+	tagMap       = 0x8b
+	tagKey       = 0x8c
 
 	canonicalNaN = 0x7ff8000000000000
 )
@@ -38,23 +39,23 @@ func KeyGroup(hash uint64) int { return int(hash % KeyGroups) }
 // cryptographic, and does not identify them.
 //
 // Stored state depends on this function, so it must never change. Write
-// X(seed, data) for 64-bit XXH3, and P(seed, a, b) for X over the 16 bytes of a
-// then b, each little-endian. A value's hash H is:
+// X(data) for 64-bit XXH3 with no seed, and P(tag, a, b) for X over those three
+// numbers as little-endian 64-bit words. A value's hash H is:
 //
-//	string           X(0, its bytes)
-//	binary           X(1, its bytes)
-//	nil              P(2, 0, 0)
-//	false, true      P(3, 0, 0), P(3, 1, 0)
-//	integer n >= 0   P(4, n, 0)
-//	integer n < 0    P(5, n in two's complement, 0)
+//	string           X(its bytes)
+//	binary           P(0x81, X(its bytes), 0)
+//	nil              P(0x82, 0, 0)
+//	false, true      P(0x83, 0, 0), P(0x83, 1, 0)
+//	integer n >= 0   P(0x84, n, 0)
+//	integer n < 0    P(0x85, n in two's complement, 0)
 //	float            that of the integer, if it equals one in [-2^63, 2^64); else
-//	                 P(6, its float64 bits, 0), with 0x7ff8000000000000 for any NaN
-//	timestamp        P(7, seconds in two's complement, nanoseconds)
-//	other extension  X(8, its type byte, then its data)
-//	array            h = P(9, length, 0), then h = P(9, h, H(element)) for each
-//	map              P(11, pairs, the sum modulo 2^64 of P(10, H(key), H(value)))
+//	                 P(0x86, its float64 bits, 0), with 0x7ff8000000000000 for any NaN
+//	timestamp        P(0x87, seconds in two's complement, nanoseconds)
+//	other extension  P(0x88, X(its type byte, then its data), 0)
+//	array            h = P(0x89, length, 0), then h = P(0x89, h, H(element)) for each
+//	map              P(0x8b, pairs, the sum modulo 2^64 of P(0x8a, H(key), H(value)))
 //
-// The key's hash is h = H(first field), then h = P(12, h, H(field)) for each
+// The key's hash is h = H(first field), then h = P(0x8c, h, H(field)) for each
 // further one. With no fields it is 0. Names are not hashed.
 func KeyHash(t []byte, fields []string) (hash uint64, missing int) {
 	for i, name := range fields {
@@ -71,7 +72,7 @@ func KeyHash(t []byte, fields []string) (hash uint64, missing int) {
 		if i == 0 {
 			hash = value
 		} else {
-			hash = hashPair(seedKey, hash, value)
+			hash = hashPair(tagKey, hash, value)
 		}
 	}
 	return hash, -1
@@ -92,13 +93,13 @@ func hashValue(b []byte, at, depth int) (hash uint64, end int) {
 }
 
 func hashArray(b []byte, array head, depth int) (hash uint64, end int) {
-	hash, end = hashPair(seedArray, array.n, 0), array.end
+	hash, end = hashPair(tagArray, array.n, 0), array.end
 	for range array.n {
 		var element uint64
 		if element, end = hashValue(b, end, depth); end < 0 {
 			return 0, -1
 		}
-		hash = hashPair(seedArray, hash, element)
+		hash = hashPair(tagArray, hash, element)
 	}
 	return hash, end
 }
@@ -114,51 +115,52 @@ func hashMap(b []byte, m head, depth int) (hash uint64, end int) {
 		if value, end = hashValue(b, end, depth); end < 0 {
 			return 0, -1
 		}
-		sum += hashPair(seedEntry, key, value)
+		sum += hashPair(tagEntry, key, value)
 	}
-	return hashPair(seedMap, m.n, sum), end
+	return hashPair(tagMap, m.n, sum), end
 }
 
 func hashScalar(b []byte, h head) uint64 {
 	switch h.kind {
 	case kindString:
-		return xxh3.HashSeed(h.data(b), seedString)
+		return xxh3.Hash(h.data(b))
 	case kindBytes:
-		return xxh3.HashSeed(h.data(b), seedBytes)
+		return hashPair(tagBytes, xxh3.Hash(h.data(b)), 0)
 	case kindBool:
-		return hashPair(seedBool, h.n, 0)
+		return hashPair(tagBool, h.n, 0)
 	case kindUint:
-		return hashPair(seedUint, h.n, 0)
+		return hashPair(tagUint, h.n, 0)
 	case kindNegative:
-		return hashPair(seedNegative, h.n, 0)
+		return hashPair(tagNegative, h.n, 0)
 	case kindFloat:
 		return hashFloat(math.Float64frombits(h.n))
 	case kindExt:
 		if seconds, nanos, ok := timestamp(h.data(b)); ok {
-			return hashPair(seedTimestamp, uint64(seconds), uint64(nanos))
+			return hashPair(tagTimestamp, uint64(seconds), uint64(nanos))
 		}
-		return xxh3.HashSeed(h.data(b), seedExt)
+		return hashPair(tagExt, xxh3.Hash(h.data(b)), 0)
 	default:
-		return hashPair(seedNil, 0, 0)
+		return hashPair(tagNil, 0, 0)
 	}
 }
 
 func hashFloat(f float64) uint64 {
 	switch {
 	case math.IsNaN(f):
-		return hashPair(seedFloat, canonicalNaN, 0)
+		return hashPair(tagFloat, canonicalNaN, 0)
 	case f != math.Trunc(f), f < -(1 << 63), f >= 1<<64:
-		return hashPair(seedFloat, math.Float64bits(f), 0)
+		return hashPair(tagFloat, math.Float64bits(f), 0)
 	case f < 0:
-		return hashPair(seedNegative, uint64(int64(f)), 0)
+		return hashPair(tagNegative, uint64(int64(f)), 0)
 	default:
-		return hashPair(seedUint, uint64(f), 0)
+		return hashPair(tagUint, uint64(f), 0)
 	}
 }
 
-func hashPair(seed, a, b uint64) uint64 {
-	var pair [16]byte
-	binary.LittleEndian.PutUint64(pair[:], a)
-	binary.LittleEndian.PutUint64(pair[8:], b)
-	return xxh3.HashSeed(pair[:], seed)
+func hashPair(tag, a, b uint64) uint64 {
+	var words [24]byte
+	binary.LittleEndian.PutUint64(words[:], tag)
+	binary.LittleEndian.PutUint64(words[8:], a)
+	binary.LittleEndian.PutUint64(words[16:], b)
+	return xxh3.Hash(words[:])
 }

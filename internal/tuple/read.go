@@ -68,11 +68,11 @@ func Fields(t []byte) iter.Seq2[[]byte, []byte] {
 	}
 }
 
-// Elements yields the raw elements of an array, and stops at anything
-// malformed. For any other value it yields nothing and reports false.
-func Elements(array []byte) (iter.Seq[[]byte], bool) {
-	top := readHead(array, 0)
+// Items yields the raw elements of an array, and stops at anything malformed.
+// For any other value it yields nothing.
+func Items(array []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
+		top := readHead(array, 0)
 		if top.kind != kindArray {
 			return
 		}
@@ -84,8 +84,16 @@ func Elements(array []byte) (iter.Seq[[]byte], bool) {
 			}
 			at = end
 		}
-	}, top.kind == kindArray
+	}
 }
+
+// Elements returns Items and IsArray together. The compiler cannot inline an
+// iterator that is one of two results, so a loop over it allocates: on a hot
+// path, range over Items.
+func Elements(array []byte) (iter.Seq[[]byte], bool) { return Items(array), IsArray(array) }
+
+// IsArray reports whether value starts with the header of an array.
+func IsArray(value []byte) bool { return readHead(value, 0).kind == kindArray }
 
 // IsMap reports whether value starts with the header of a map.
 func IsMap(value []byte) bool { return readHead(value, 0).kind == kindMap }

@@ -4,6 +4,8 @@ import "fmt"
 
 // Costs, in units of Fuel. Any other instruction that does something costs 1.
 const (
+	loadCost = 4
+	slowCost = 8 // see isSlow
 	callCost = 24
 	hostCost = 200 // a return to Go
 	// maxSpan is the most that any path may cost between two checks.
@@ -45,21 +47,6 @@ const (
 // unreached is the span of code that no path leads to.
 const unreached = -1
 
-// block is a block, loop or if that is open, or the function itself.
-type block struct {
-	op       uint16
-	arity    int // values that a branch to it carries
-	plain    bool
-	entry    int // the span on entering
-	branched int // the longest span of a branch to it
-	edges    int // branches to it
-	edit     int // a loop's place in edits
-	calls    int // analysis.calls on entering
-	sets     int // analysis.sets on entering
-	start    int
-	dispatch *dispatch
-}
-
 // analysis walks each function once, to bound it and to plan its checks.
 //
 // Fuel is paid in arrears. The span is the cost of the longest path from any earlier
@@ -75,11 +62,12 @@ type analysis struct {
 	span    int
 	owed    int
 	calls   int // of any function, or charges by length
+	weight  int // see compileWeight
 	nonLeaf bool
 	edges   int
 	carried int // values passed along branches and to and from calls
 	reloads int // places after which wazero reloads every mutable global
-	sets    int
+	held    int // operands that wait on the stack, summed over the edges
 }
 
 func (a *analysis) readFunction(section *reader) {
@@ -96,9 +84,7 @@ func (a *analysis) readFunction(section *reader) {
 	a.readLocals(&r, len(t.params))
 	a.readBody(&r, len(t.results))
 
-	m.totalComplexity += a.complexity()
-	r.bound("values tracked across the branches and calls of one function", a.complexity(), MaxComplexity)
-	r.bound("values tracked across the branches and calls of all functions", m.totalComplexity, MaxTotalComplexity)
+	a.boundCompilation(&r)
 	if r.err != nil {
 		section.fail(fmt.Errorf("function %d: %w", index, r.err))
 		return
@@ -111,13 +97,6 @@ func (a *analysis) readFunction(section *reader) {
 		a.entryCost = a.owed + 1
 	}
 	m.functions = append(m.functions, a.function)
-}
-
-// complexity estimates the work in wazero's compiler that grows faster than the code: it
-// looks a local up in every block between its uses, reloads every mutable global after
-// every call, and copies each value that a branch or a call carries.
-func (a *analysis) complexity() uint64 {
-	return uint64(a.crossing)*uint64(a.edges) + uint64(a.mutableGlobals)*uint64(a.reloads) + uint64(a.carried)
 }
 
 func (a *analysis) readLocals(r *reader, params int) {
@@ -139,7 +118,7 @@ func (a *analysis) readLocals(r *reader, params int) {
 
 func (a *analysis) readBody(r *reader, results int) {
 	a.body = *r
-	a.blocks = append(a.blocks, block{op: opBlock, arity: results, branched: unreached})
+	a.blocks = append(a.blocks, block{op: opBlock, arity: results, branched: unreached, label: a.newLabel()})
 	for len(a.blocks) > 0 {
 		a.beforePrevious, a.previous = a.previous, a.in
 		if a.decode(r, &a.in); r.err != nil {
@@ -147,6 +126,7 @@ func (a *analysis) readBody(r *reader, results int) {
 		}
 		if a.step(r); r.err == nil {
 			a.observe(&a.in)
+			a.weight += compileWeight(a.in.op)
 		}
 	}
 	r.finish()
@@ -166,7 +146,7 @@ func (a *analysis) step(r *reader) {
 		a.close()
 	case opBr:
 		a.branch(r, a.shortcut())
-		a.span = unreached
+		a.stop()
 	case opBrIf:
 		a.spend(1)
 		a.branch(r, in.index)
@@ -175,21 +155,22 @@ func (a *analysis) step(r *reader) {
 			a.branch(r, label)
 		}
 		a.findDispatch(r)
-		a.span = unreached
+		a.stop()
 	case opReturn:
 		a.branch(r, uint32(len(a.blocks)-1))
-		a.span = unreached
+		a.stop()
 	case opUnreachable:
-		a.span = unreached
+		a.stop()
 	case opCall, opCallIndirect:
 		a.call()
 	case opLocalGet, opLocalSet, opLocalTee:
 		if in.index >= uint32(a.locals) {
 			r.malformed("there is no local %d", in.index)
 		}
-		if in.op != opLocalGet {
-			a.sets++
-		}
+		a.spend(1)
+	case opRefFunc:
+		a.referenced[in.index] = true
+		r.bound("functions named by ref.func", uint64(len(a.referenced)), MaxGlobals)
 		a.spend(1)
 	case opMemoryGrow, opTableGrow:
 		a.reloads++
@@ -198,9 +179,19 @@ func (a *analysis) step(r *reader) {
 		if shift, ok := lengthShift(in.op); ok {
 			a.bulk(shift)
 		} else {
-			a.spend(1)
+			a.spend(plainCost(in.op))
 		}
 	}
+}
+
+func plainCost(op uint16) int {
+	switch {
+	case isSlow(op):
+		return slowCost
+	case opFirstLoad <= op && op < opFirstStore:
+		return loadCost
+	}
+	return 1
 }
 
 func (a *analysis) spend(cost int) {
@@ -209,11 +200,23 @@ func (a *analysis) spend(cost int) {
 	}
 }
 
+func (a *analysis) stop() {
+	if a.span != unreached {
+		a.span = unreached
+		a.note(flowStop, 0)
+	}
+}
+
+func (a *analysis) addEdges(n int) {
+	a.edges += n
+	a.held += n * a.height
+}
+
 func (a *analysis) check(kind editKind) {
 	a.edits = append(a.edits, edit{offset: a.in.start, kind: kind, cost: a.span})
 	a.span = 0
 	a.reloads++
-	a.edges += 2
+	a.addEdges(2)
 }
 
 func (a *analysis) call() {
@@ -235,79 +238,5 @@ func (a *analysis) bulk(shift int) {
 	} else if a.span != unreached {
 		a.calls++
 		a.check(editLength)
-	}
-}
-
-func (a *analysis) open(r *reader) {
-	in := &a.in
-	b := block{
-		op: in.op, arity: in.results, plain: in.params+in.results == 0,
-		branched: unreached, calls: a.calls, sets: a.sets, start: in.start,
-	}
-	switch in.op {
-	case opIf:
-		a.spend(1)
-		a.edges++
-	case opLoop:
-		if a.span > maxLeadIn {
-			a.check(editCheck)
-		}
-		b.arity, b.edit = in.params, len(a.edits)
-		a.edits = append(a.edits, edit{offset: in.start, kind: editLoop})
-		a.reloads++
-		a.edges += 3
-	}
-	b.entry = a.span
-	if in.op == opLoop {
-		a.span = min(a.span, 0)
-	}
-	a.edges++
-	a.carried += in.params + in.results
-	a.blocks = append(a.blocks, b)
-	r.bound("nested blocks", uint64(len(a.blocks)-1), MaxNesting)
-}
-
-func (a *analysis) otherwise(r *reader) {
-	b := &a.blocks[len(a.blocks)-1]
-	if b.op != opIf {
-		r.malformed("an else has no if")
-	}
-	a.branch(r, 0)
-	b.op, a.span = opElse, b.entry
-}
-
-func (a *analysis) close() {
-	b := &a.blocks[len(a.blocks)-1]
-	a.blocks = a.blocks[:len(a.blocks)-1]
-	if b.op == opLoop {
-		e := &a.edits[b.edit]
-		e.cost, e.calls = max(b.entry, b.branched)+1, a.calls > b.calls
-		a.merge(a.sets - b.sets)
-		return
-	}
-	if b.op == opIf {
-		b.branched = max(b.branched, b.entry)
-		b.edges++
-	}
-	if a.span != unreached {
-		b.edges++
-	}
-	if b.edges > 1 {
-		a.merge(a.sets - b.sets)
-	}
-	a.span = max(a.span, b.branched)
-}
-
-func (a *analysis) branch(r *reader, label uint32) {
-	if uint64(label) >= uint64(len(a.blocks)) {
-		r.malformed("there is no label %d", label)
-		return
-	}
-	b := &a.blocks[len(a.blocks)-1-int(label)]
-	a.edges++
-	a.carried += b.arity
-	if a.span != unreached {
-		b.branched = max(b.branched, a.span+1)
-		b.edges++
 	}
 }

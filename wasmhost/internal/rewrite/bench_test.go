@@ -21,7 +21,7 @@ func BenchmarkGuard(b *testing.B) {
 		{"GoWordSplit", "split", goGuest, 500},
 		{"GoJSONDecode", "decode", goGuest, 100},
 		{"ByteLoopSplit", "split", loops, 300},
-		{"ByteLoopSum", "sum", loops, 600},
+		{"ByteLoopSum", "sum", loops, 300},
 	} {
 		b.Run(w.name, func(b *testing.B) {
 			plain, checked := h.start(b, w.module), h.start(b, guarded(b, w.module))

@@ -13,7 +13,8 @@ type frame struct {
 	stretch  int   // numbers the stretches of code that have one way in
 	setIn    []int // by local: the stretch that last set it, or crosses
 	crossing int   // locals that are read in another stretch than set them
-	merges   []int // for each place where paths meet, the assignments that lead to it
+	height   int   // of the operand stack, or more
+	flow
 }
 
 const (
@@ -23,16 +24,18 @@ const (
 
 // reused returns an empty frame that keeps this one's storage.
 func (f *frame) reused() frame {
-	return frame{pending: noPending, stretch: 1, setIn: f.setIn[:0], merges: f.merges[:0]}
+	return frame{pending: noPending, stretch: 1, setIn: f.setIn[:0], flow: flow{events: f.events[:0]}}
 }
 
-func (f *frame) merge(assignments int) { f.merges = append(f.merges, assignments) }
-
 func (f *frame) estimate(locals int, vectors bool) int {
-	slots := locals + f.values
-	for _, assignments := range f.merges {
-		slots += min(assignments, f.crossing) // each local that differs by path is a new value
+	numbers, n := make([]int, locals), 0
+	for local, stretch := range f.setIn {
+		if numbers[local] = -1; stretch == crosses {
+			numbers[local] = n
+			n++
+		}
 	}
+	slots := locals + f.values + f.mergedValues(numbers, n)
 	slotBytes := 8
 	if vectors || f.vectors {
 		slotBytes = 16
@@ -41,12 +44,14 @@ func (f *frame) estimate(locals int, vectors bool) int {
 }
 
 func (f *frame) observe(in *instruction) {
+	f.height = max(f.height+in.stackEffect(), 0)
 	switch op := in.op; op {
 	case opLocalGet:
 		if at := &f.setIn[in.index]; *at != f.stretch && *at != crosses {
 			*at = crosses
 			f.crossing++
 		}
+		f.note(flowGet, in.index)
 		f.push()
 	case opI32Const, opI64Const, opF32Const, opF64Const:
 		f.push()
@@ -54,6 +59,7 @@ func (f *frame) observe(in *instruction) {
 		if at := &f.setIn[in.index]; *at != crosses {
 			*at = f.stretch
 		}
+		f.note(flowSet, in.index)
 		f.pending = noPending
 	case opLoop, opElse, opEnd:
 		f.stretch++
@@ -91,18 +97,4 @@ func (f *frame) compute(op uint16) {
 		f.values++
 		f.pending = 0
 	}
-}
-
-// scalarOperands is how many operands a load, store or numeric instruction takes, or else 0.
-func scalarOperands(op uint16) int {
-	in := func(first, last uint16) bool { return first <= op && op <= last }
-	switch {
-	case in(opFirstStore, opLastStore),
-		in(0x46, 0x4f), in(0x51, 0x66), // comparisons
-		in(0x6a, 0x78), in(0x7c, 0x8a), in(0x92, 0x98), in(0xa0, 0xa6): // arithmetic, by type
-		return 2
-	case in(opFirstLoad, opLastStore), in(opFirstNumeric, opLastNumeric):
-		return 1
-	}
-	return 0
 }

@@ -239,15 +239,3 @@ func decodeVector(r *reader, in *instruction) {
 		r.byte()
 	}
 }
-
-// lengthShift says, for an instruction that takes as long as its last operand is large,
-// how far right to shift that operand to get its cost.
-func lengthShift(op uint16) (shift int, ok bool) {
-	switch op {
-	case opMemoryInit, opMemoryCopy, opMemoryFill:
-		return 3, true
-	case opTableInit, opTableCopy, opTableFill:
-		return 0, true
-	}
-	return 0, false
-}

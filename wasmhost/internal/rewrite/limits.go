@@ -28,14 +28,17 @@ const (
 	MaxElementSegments = 10_000
 	MaxElementEntries  = 1 << 20 // of all segments together
 	MaxDataSegments    = 200_000 // Go's linker writes up to 100,000
-	MaxFunctionBytes   = 4 << 20
+	MaxFunctionBytes   = 1 << 20
 	MaxLocals          = 50_000 // of one function, with its parameters
 	MaxTotalLocals     = 1 << 22
 	MaxNesting         = 1 << 15 // Go nests one block for each call in a function
-	MaxBranchTable     = 1 << 16
-	// MaxComplexity bounds the values that the compiler tracks across one function's
-	// branches and calls: see analysis.complexity.
-	MaxComplexity      = 1 << 23
+	MaxBranchTable     = 1 << 15
+	// MaxBranches bounds the blocks and branches of one function. Compiling takes time by
+	// their square, and MaxBranchPairs bounds the sum of those squares.
+	MaxBranches    = 50_000
+	MaxBranchPairs = 1 << 33
+	// MaxComplexity bounds the compiler's memory for one function: see analysis.complexity.
+	MaxComplexity      = 1 << 21
 	MaxTotalComplexity = 1 << 28
 )
 

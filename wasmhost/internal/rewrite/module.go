@@ -17,10 +17,12 @@ type module struct {
 	hasVectorValues bool // v128 is in some type or global
 	functions       []function
 
+	referenced map[uint32]bool // functions that code names by ref.func; each becomes a global
+
 	// functionIndices are the places, outside code and names, where a function is named.
 	functionIndices [sectionDataCount + 1][]int
 
-	typeValues, tableEntries, elementEntries, totalLocals, totalComplexity uint64
+	typeValues, tableEntries, elementEntries, totalLocals, totalComplexity, branchPairs uint64
 }
 
 func parse(binary []byte) (*module, error) {
@@ -28,7 +30,7 @@ func parse(binary []byte) (*module, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &module{}
+	m := &module{referenced: map[uint32]bool{}}
 	for _, s := range sections {
 		m.sections[s.id] = s.reader
 		m.readSection(s.id, &s.reader)

@@ -179,7 +179,7 @@ func TestSpecTestsGiveTheSameResultsGuarded(t *testing.T) {
 	}{
 		{"v1 interpreted", "v1", "", wazero.NewRuntimeConfigInterpreter().WithCoreFeatures(v1), 18_000},
 		{"v2 interpreted", "v2", "", wazero.NewRuntimeConfigInterpreter().WithCoreFeatures(v2), 50_000},
-		{"v2 control flow compiled", "v2", control, wazero.NewRuntimeConfigCompiler().WithCoreFeatures(v2), 3000},
+		{"v2 control flow compiled", "v2", control, wazero.NewRuntimeConfigCompiler().WithCoreFeatures(v2), 7500},
 	} {
 		t.Run(suite.name, func(t *testing.T) {
 			t.Parallel()

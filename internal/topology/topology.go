@@ -2,7 +2,11 @@
 // the graph, and nothing of how components are loaded or run.
 package topology
 
-import "time"
+import (
+	"time"
+
+	"github.com/shamal-stream/shamal/internal/component"
+)
 
 // Topology is a checked file with its defaults filled in and its paths made
 // absolute. It survives encoding/json, which is how workers receive it.
@@ -19,6 +23,8 @@ type Topology struct {
 	MaxAttempts    int
 	// Components has the spouts, then the bolts, each after all of its inputs.
 	Components []Component
+	// Source says where each key was written. ErrorAt and TextAt read it.
+	Source *Source `json:",omitempty"`
 }
 
 // Component is a spout or a bolt.
@@ -40,6 +46,22 @@ type Component struct {
 	Tick   time.Duration
 	Inputs []Input
 }
+
+// Kind is what the file uses the component as.
+func (c *Component) Kind() component.Kind {
+	if c.Spout {
+		return component.KindSpout
+	}
+	return component.KindBolt
+}
+
+// Path leads from the top of the file to keys of the component, for ErrorAt.
+func (c *Component) Path(keys ...string) []string {
+	return append([]string{string(c.Kind()) + "s", c.Name}, keys...)
+}
+
+// Label names the component in a message, as in `bolt "count"`.
+func (c *Component) Label() string { return string(c.Kind()) + " " + quote(c.Name) }
 
 // Build says how to make a module: from source in Lang, or by Command.
 type Build struct {

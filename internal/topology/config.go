@@ -1,0 +1,52 @@
+package topology
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/shamal-stream/shamal/internal/tuple"
+)
+
+// appendConfig writes a value of `config` as msgpack.
+func appendConfig(s *section, dst []byte, n *node) []byte {
+	switch n.kind {
+	case kindMap:
+		dst = tuple.AppendMapHeader(dst, len(n.entries))
+		for _, e := range n.entries {
+			dst = appendConfig(s, tuple.AppendString(dst, e.key), e.value)
+		}
+		return dst
+	case kindList:
+		dst = tuple.AppendArrayHeader(dst, len(n.items))
+		for _, item := range n.items {
+			dst = appendConfig(s, dst, item)
+		}
+		return dst
+	case kindString:
+		checkSecrets(s, n)
+		return tuple.AppendString(dst, n.text)
+	case kindBool:
+		return tuple.AppendBool(dst, strings.EqualFold(n.text, "true"))
+	case kindInteger, kindFloat:
+		if out, ok := appendNumber(dst, n); ok {
+			return out
+		}
+		s.report(n.at, "%sconfig holds %s, which does not fit in 64 bits; put it in quotes to pass it as text", s.owner, n)
+	}
+	return tuple.AppendNil(dst)
+}
+
+var namedFloats = strings.NewReplacer(".inf", "inf", ".nan", "nan")
+
+func appendNumber(dst []byte, n *node) ([]byte, bool) {
+	if n.kind == kindFloat {
+		f, err := strconv.ParseFloat(namedFloats.Replace(strings.ToLower(n.text)), 64)
+		return tuple.AppendFloat(dst, f), err == nil
+	}
+	if n.text[0] == '-' {
+		i, err := strconv.ParseInt(n.text, 0, 64)
+		return tuple.AppendInt(dst, i), err == nil
+	}
+	u, err := strconv.ParseUint(strings.TrimPrefix(n.text, "+"), 0, 64)
+	return tuple.AppendUint(dst, u), err == nil
+}

@@ -1,0 +1,59 @@
+// Package connector finds the built-in that a component uses and checks its
+// config. It knows nothing of how tasks are placed, tracked or run.
+package connector
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/shamal-stream/shamal/internal/component"
+	"github.com/shamal-stream/shamal/internal/connector/filespout"
+	"github.com/shamal-stream/shamal/internal/connector/generate"
+	"github.com/shamal-stream/shamal/internal/connector/setting"
+	"github.com/shamal-stream/shamal/internal/connector/sink"
+	"github.com/shamal-stream/shamal/internal/topology"
+)
+
+type builtIn struct {
+	name     string
+	kind     component.Kind
+	settings []setting.Setting
+	define   func(*setting.Config) (component.Definition, error)
+}
+
+var builtIns = []builtIn{
+	{"file", component.KindSpout, filespout.Settings, filespout.Define},
+	{"generate", component.KindSpout, generate.Settings, generate.Define},
+	{"file", component.KindBolt, sink.FileSettings, sink.DefineFile},
+	{"stdout", component.KindBolt, nil, sink.DefineStdout},
+}
+
+// Define checks a component's `uses` and `config`, and opens nothing. Its
+// error holds one *topology.Error or several.
+func Define(t *topology.Topology, c *topology.Component) (component.Definition, error) {
+	var sameKind, otherKind []string
+	for _, b := range builtIns {
+		switch {
+		case b.kind != c.Kind():
+			otherKind = append(otherKind, b.name)
+		case b.name != c.Uses:
+			sameKind = append(sameKind, b.name)
+		default:
+			config, err := setting.Read(t, c, b.settings)
+			if err != nil {
+				return component.Definition{}, err
+			}
+			return b.define(config)
+		}
+	}
+	remedy := topology.Hint(c.Uses, sameKind)
+	switch {
+	case slices.Contains(otherKind, c.Uses) && c.Spout:
+		remedy = "it is a bolt, so move it under bolts"
+	case slices.Contains(otherKind, c.Uses):
+		remedy = "it is a spout, so move it under spouts"
+	case strings.HasSuffix(c.Uses, ".wasm"):
+		remedy = "write module: for a WebAssembly file"
+	}
+	return component.Definition{}, t.ErrorAt(c.Path("uses"), "%s uses %.80q, which is not a built-in %s; %s", c.Label(), c.Uses, c.Kind(), remedy)
+}

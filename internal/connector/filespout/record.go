@@ -1,0 +1,89 @@
+package filespout
+
+import (
+	"bytes"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/shamal-stream/shamal/internal/tuple"
+)
+
+// record is a tuple, or raw input and the reason why it is not one.
+type record struct {
+	data   []byte
+	reason string
+	position
+	// blank marks input that stands for nothing. It is returned so that a long run of it cannot hold up Next.
+	blank bool
+}
+
+// parser reads one format. A record's data lasts until the next call, and the end is io.EOF.
+type parser interface {
+	next(*record) error
+}
+
+func (p *plan) newParser(lines *lineReader) parser {
+	if p.format == formatCSV {
+		return newCSVParser(lines, p.delimiter, p.types)
+	}
+	return &lineParser{lines: lines, json: p.format == formatJSONL}
+}
+
+const notUTF8 = "the line is not UTF-8; save the file as UTF-8, or convert it with iconv"
+
+func tooLarge(what string, size int64, limit int) string {
+	return fmt.Sprintf("the %s is %d bytes, and the limit is %d; split it into smaller ones", what, size, limit)
+}
+
+// accept makes the record a tuple, if that is within the limit.
+func (r *record) accept(encoded []byte, limit int) {
+	if len(encoded) > limit {
+		r.data, r.reason = r.data[:min(len(r.data), excerptSize)], tooLarge("tuple", int64(len(encoded)), limit)
+		return
+	}
+	r.data = encoded
+}
+
+// lineParser reads the formats that have one tuple a line.
+type lineParser struct {
+	lines *lineReader
+	json  bool
+	tuple []byte
+}
+
+var lineHead = tuple.AppendString(tuple.AppendMapHeader(nil, 1), "line")
+
+func (p *lineParser) next(r *record) error {
+	l, err := p.lines.next()
+	if err != nil {
+		return err
+	}
+	*r = record{data: l.text, position: position{p.lines.number, p.lines.number, p.lines.offset}}
+	switch {
+	case l.size > int64(p.lines.limit):
+		r.reason = tooLarge("line", l.size, p.lines.limit)
+	case !utf8.Valid(l.text):
+		r.reason = notUTF8
+	case p.json:
+		p.parseJSON(r)
+	default:
+		p.tuple = tuple.AppendString(append(p.tuple[:0], lineHead...), l.text)
+		r.accept(p.tuple, p.lines.limit)
+	}
+	return nil
+}
+
+func (p *lineParser) parseJSON(r *record) {
+	if r.blank = len(bytes.TrimSpace(r.data)) == 0; r.blank {
+		return
+	}
+	var err error
+	switch p.tuple, err = tuple.FromJSON(p.tuple[:0], r.data); {
+	case err != nil:
+		r.reason = fmt.Sprintf("the line is not valid JSON: %v; write one whole object on each line", err)
+	case !tuple.IsMap(p.tuple):
+		r.reason = "the line is JSON but not an object; write one object on each line, as in {\"value\": 1}"
+	default:
+		r.accept(p.tuple, p.lines.limit)
+	}
+}

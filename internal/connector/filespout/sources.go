@@ -1,0 +1,107 @@
+package filespout
+
+import (
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/shamal-stream/shamal/internal/topology"
+)
+
+// source is one input that the path names.
+type source struct {
+	// path is empty for stdin. name is how messages show it.
+	path, name string
+	// stream marks what may block and cannot seek.
+	stream bool
+	size   int64
+	// digest covers the names up to this one, which decide who reads what before it.
+	digest uint32
+}
+
+func findSources(t *topology.Topology, pattern string) ([]source, error) {
+	if pattern == "-" || pattern == "/dev/stdin" {
+		return []source{{name: "stdin", stream: true}}, nil
+	}
+	paths, err := match(t, pattern)
+	if err != nil {
+		return nil, err
+	}
+	var sources []source
+	var digest uint32
+	for _, path := range paths {
+		s := source{path: path, name: strings.TrimPrefix(path, t.Dir+"/")}
+		info, err := os.Stat(path)
+		if err == nil {
+			err = os.NewSyscallError("access", unix.Access(path, unix.R_OK))
+		}
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("cannot read %q: %w; check the file and its permissions", s.name, errors.Unwrap(err))
+		case info.IsDir():
+			continue
+		case filepath.Ext(path) == ".gz":
+			return nil, fmt.Errorf(`%q is compressed, which is not supported yet; unpack it, or pipe gzip -dc into path: "-"`, s.name)
+		}
+		digest = crc32.Update(digest, crc32.IEEETable, []byte(s.name+"\x00"))
+		s.stream, s.size, s.digest = !info.Mode().IsRegular(), info.Size(), digest
+		sources = append(sources, s)
+	}
+	if len(sources) == 0 {
+		return nil, fmt.Errorf("%q names a directory and no file; to read the files in it, write %q", pattern, filepath.Join(pattern, "*"))
+	}
+	return sources, nil
+}
+
+var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
+
+// match lists, in order, what a name or a pattern stands for.
+func match(t *topology.Topology, pattern string) ([]string, error) {
+	exact := t.Abs(pattern)
+	if _, err := os.Lstat(exact); err == nil || errors.Is(err, fs.ErrPermission) {
+		return []string{exact}, nil
+	}
+	if strings.Contains(pattern, "**") {
+		return nil, fmt.Errorf("the pattern %q has **, which is not supported; write one */ for each level of directories", pattern)
+	}
+	glob := pattern
+	if !filepath.IsAbs(pattern) {
+		glob = filepath.Join(globEscaper.Replace(t.Dir), pattern)
+	}
+	paths, err := filepath.Glob(glob)
+	if err != nil {
+		return nil, fmt.Errorf(`no file is named %q, and it is not a valid pattern; close each [, or write it as \[`, pattern)
+	}
+	if !isHidden(pattern) { // as in a shell, which keeps editors' swap files out
+		paths = slices.DeleteFunc(paths, isHidden)
+	}
+	if len(paths) == 0 {
+		return nil, fmt.Errorf("no file matches %q; %s", pattern, missingHint(t, pattern))
+	}
+	slices.Sort(paths)
+	return paths, nil
+}
+
+func isHidden(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }
+
+func missingHint(t *topology.Topology, pattern string) string {
+	entries, _ := os.ReadDir(filepath.Dir(t.Abs(pattern))) // with none, there is no suggestion
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	if near := topology.Suggest(filepath.Base(pattern), names); near != "" {
+		return fmt.Sprintf("did you mean %q?", filepath.Join(filepath.Dir(pattern), near))
+	}
+	if filepath.IsAbs(pattern) {
+		return "check the path"
+	}
+	return "a relative path starts at the topology file's directory, " + t.Dir
+}

@@ -1,0 +1,203 @@
+package filespout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/shamal-stream/shamal/internal/component"
+	"github.com/shamal-stream/shamal/internal/tuple"
+)
+
+// idleWait is only a backstop: a stream wakes its task.
+const idleWait = time.Second
+
+// spout reads one task's share of the sources, in order.
+type spout struct {
+	component.Forgetful
+	plan  *plan
+	limit int
+	wake  func()
+	// queue indexes the sources that are left. The first is being read if parser is set.
+	queue  []int
+	parser parser
+	input  io.Closer
+	// finished counts the bytes of the sources before the queue, and total those of all, or is 0 if unknown.
+	finished, total int64
+	record          record
+	message         component.Message
+}
+
+func (p *plan) open(_ context.Context, task component.Task) (component.Spout, error) {
+	if p.missing != nil {
+		return nil, component.Fatal(p.missing)
+	}
+	s := &spout{plan: p, limit: cmp.Or(task.MaxTupleSize, tuple.MaxSize), wake: task.Wake}
+	s.message = component.Message{Task: component.AnyTask, Tracking: component.Tracked}
+	endless := false
+	for i, src := range p.sources {
+		if src.stream && task.Index == 0 || !src.stream && i%task.Count == task.Index {
+			s.queue, s.total, endless = append(s.queue, i), s.total+src.size, endless || src.stream
+		}
+	}
+	if endless {
+		s.total = 0
+	}
+	if len(task.Cursor) > 0 {
+		if err := s.resume(task.Cursor); err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+	}
+	return s, nil
+}
+
+func (s *spout) source() *source { return &s.plan.sources[s.queue[0]] }
+
+func (s *spout) resume(saved []byte) error {
+	c, ok := parseCursor(saved)
+	if !ok {
+		return component.Fatal(errors.New("the saved position is damaged or from another version; start again without it"))
+	}
+	for len(s.queue) > 0 && s.queue[0] < c.source {
+		s.advance()
+	}
+	if !s.plan.owns(c) || len(s.queue) == 0 || s.queue[0] != c.source {
+		return component.Fatal(errors.New("the files that path matches, or the number of tasks, changed after reading began; put them back, or start again"))
+	}
+	if s.source().stream {
+		return nil
+	}
+	return s.explain(s.openFile(c.position))
+}
+
+// openFile starts on the first source of the queue, after a record if one is given.
+func (s *spout) openFile(after position) error {
+	file, err := os.Open(s.source().path)
+	if err != nil {
+		return errors.Unwrap(err)
+	}
+	lines := newLineReader(file, s.limit)
+	s.parser, s.input = s.plan.newParser(lines), file
+	s.record.position = after
+	if after.end == 0 {
+		return nil
+	}
+	for rows, ok := s.parser.(*csvParser); ok && rows.header == nil; {
+		if err := rows.next(new(record)); errors.Is(err, io.EOF) {
+			return errShrank
+		} else if err != nil {
+			return err
+		}
+	}
+	return lines.skipTo(file, after)
+}
+
+func (s *spout) openSource() error {
+	if !s.source().stream {
+		return s.openFile(position{})
+	}
+	input, err := openStream(s.plan, s.source(), s.limit, s.wake)
+	if err == nil {
+		s.parser, s.input = input, input
+	}
+	return err
+}
+
+func (s *spout) advance() {
+	s.finished += s.source().size
+	s.queue, s.record = s.queue[1:], record{}
+}
+
+func (s *spout) Next(room int, out component.SpoutOutput) (component.Pause, error) {
+	var pause component.Pause
+	for ; room > 0 && len(s.queue) > 0 && pause.Wait == 0; room-- {
+		err := s.read()
+		switch {
+		case err == nil:
+			err = s.send(out)
+		case errors.Is(err, errNotReady):
+			pause.Wait, err = idleWait, nil
+		case errors.Is(err, io.EOF):
+			err = s.finishSource()
+		default:
+			err = s.explain(err)
+		}
+		if err != nil {
+			return component.Pause{}, err
+		}
+	}
+	pause.Exhausted = len(s.queue) == 0
+	if pause.Exhausted && s.total > 0 {
+		out.Progress(s.total, s.total)
+	} else if s.total > 0 {
+		out.Progress(s.finished+min(s.record.end, s.source().size), s.total)
+	}
+	return pause, nil
+}
+
+func (s *spout) read() error {
+	if s.parser == nil {
+		if err := s.openSource(); err != nil {
+			return err
+		}
+	}
+	return s.parser.next(&s.record)
+}
+
+func (s *spout) send(out component.SpoutOutput) error {
+	r, m := &s.record, &s.message
+	if r.blank {
+		return nil
+	}
+	m.Cursor = cursor{s.queue[0], s.source().digest, r.position}.append(m.Cursor[:0])
+	if r.reason != "" {
+		return out.Reject(&component.BadInput{Raw: r.data, Origin: s.plan.origin(m.Cursor), Reason: r.reason, Cursor: m.Cursor})
+	}
+	m.Tuple = r.data
+	return out.Emit(m)
+}
+
+func (s *spout) finishSource() error {
+	if file, ok := s.input.(*os.File); ok {
+		// An end that a truncation made would otherwise pass for the real one.
+		if info, err := file.Stat(); err == nil && info.Size() < s.source().size {
+			return s.explain(errShrank)
+		}
+	}
+	s.advance()
+	return s.Close()
+}
+
+// lineError is a fault that spoils the rest of a source.
+type lineError struct {
+	line int64
+	error
+}
+
+// explain names the source, and marks the errors that reading again would not cure.
+func (s *spout) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	src := s.source()
+	if fault, ok := errors.AsType[lineError](err); ok {
+		return component.Fatal(fmt.Errorf("%s:%d: %w", src.name, fault.line, fault.error))
+	}
+	err = fmt.Errorf("reading %s: %w", src.name, err)
+	if src.stream || errors.Is(err, errShrank) {
+		return component.Fatal(err)
+	}
+	return err
+}
+
+func (s *spout) Close() error {
+	input := s.input
+	if s.parser, s.input = nil, nil; input == nil {
+		return nil
+	}
+	return input.Close()
+}

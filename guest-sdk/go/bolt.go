@@ -1,0 +1,94 @@
+package shamal
+
+import "github.com/shamal-stream/shamal/guest-sdk/go/internal/abi"
+
+// Bolt is a basic bolt: what it emits is anchored to its input, which is then
+// acked or failed for it. Only Execute is required. A panic, or an error from
+// any other function, stops the instance, and the host starts a new one.
+type Bolt struct {
+	// Fields declares the fields of the stream "default", and Streams any others.
+	// With Streams set and Fields nil there is no default stream.
+	Fields  []string
+	Streams []Stream
+
+	// Open runs first.
+	Open func(task *Task) error
+	// Execute handles one tuple, which is valid until it returns. Nil acks the
+	// tuple. An error fails it, and discards those of its emits that have not been
+	// flushed; see [Reject] and [Unavailable].
+	Execute func(in Tuple, out *Output) error
+	// Tick runs at each `tick` of the topology file. Its emits are not tracked.
+	Tick func(out *Output) error
+	// Drain runs when upstream is waiting, any number of times. Its emits are not tracked.
+	Drain func(out *Output) error
+	// Finish runs once, at the end of finite input. Each emit starts a tracked tree.
+	Finish func(out *Output) error
+	// Close runs last, on a clean stop.
+	Close func(task *Task) error
+}
+
+func (b Bolt) bind(task *Task) role {
+	e := &executor{task: task, basic: b.Execute, output: Output{task}}
+	r := role{kind: "bolt", fields: b.Fields, streams: b.Streams, open: b.Open, close: b.Close}
+	if b.Execute == nil {
+		r.missing = "Execute"
+	}
+	r.serve = serveBolt(e, &e.output, b.Tick, b.Drain, b.Finish)
+	return r
+}
+
+func serveBolt[O any](e *executor, out O, tick, drain, finish func(O) error) func(call, size int32) (int32, error) {
+	return func(call, size int32) (int32, error) {
+		switch call {
+		case abi.Execute:
+			e.execute(size)
+		case abi.Tick:
+			return 0, callIfSet(tick, out)
+		case abi.Drain:
+			return 0, callIfSet(drain, out)
+		case abi.Finish:
+			return 0, callIfSet(finish, out)
+		}
+		return 0, nil
+	}
+}
+
+// Output is where a [Bolt] emits.
+type Output struct{ *Task }
+
+// Emit sends a tuple of these fields on the default stream.
+func (o *Output) Emit(fields ...Field) {
+	t := o.Task
+	if t.defaultStream < 0 || t.current == 0 {
+		o.route().Emit(fields...)
+		return
+	}
+	// The usual emit has a fixed start: any task, and one anchor.
+	id := t.current
+	b := append(t.out.buf, abi.OpEmit, 0, byte(t.defaultStream), 0, 0, 0, 0, 0, 0xff, 0xff, 0xff, 0xff, 1, 0, 0, 0)
+	t.out.end(appendMap(abi.AppendUint64(b, id), fields))
+}
+
+// Stream starts an emit on a declared stream.
+func (o *Output) Stream(name string) Route { return o.route().Stream(name) }
+
+// Direct starts an emit to one task of a bolt with `grouping: direct`.
+func (o *Output) Direct(task int) Route { return o.route().Direct(task) }
+
+// Unanchored starts an emit that is no part of its input's tree: if it is lost
+// or fails, nothing is replayed.
+func (o *Output) Unanchored() Route { return newRoute(o.Task) }
+
+// Extend starts the current tuple's `message_timeout` again, and flushes.
+// Outside Execute it does nothing.
+func (o *Output) Extend() {
+	if o.current != 0 {
+		o.out.extend(o.current)
+	}
+}
+
+func (o *Output) route() Route {
+	r := newRoute(o.Task)
+	r.followsInput = true
+	return r
+}

@@ -1,0 +1,11 @@
+//go:build !wasm
+
+package shamal
+
+import "github.com/shamal-stream/shamal/guest-sdk/go/internal/abi"
+
+func init() {
+	abi.Connect = func(component any, host abi.Host) abi.Guest {
+		return connect(component.(Component), host).call
+	}
+}

@@ -1,0 +1,39 @@
+package shamal
+
+import "unsafe"
+
+//go:wasmimport shamal input
+//go:noescape
+func hostInput(ptr *byte, size int32)
+
+//go:wasmimport shamal output
+//go:noescape
+func hostOutput(ptr *byte, size int32)
+
+//go:wasmimport shamal log
+//go:noescape
+func hostLog(level int32, line string)
+
+//go:wasmimport shamal abort
+//go:noescape
+func hostAbort(message string)
+
+type imports struct{}
+
+func (imports) Input(b []byte)               { hostInput(unsafe.SliceData(b), int32(len(b))) }
+func (imports) Output(b []byte)              { hostOutput(unsafe.SliceData(b), int32(len(b))) }
+func (imports) Log(level int32, line string) { hostLog(level, line) }
+func (imports) Abort(message string)         { hostAbort(message) }
+
+var running *instance
+
+//go:wasmexport shamal_call_v1
+func shamalCall(call, size int32) int32 {
+	if running == nil {
+		if registered == nil {
+			hostAbort("the module has no component: call shamal.Register from init, because main never runs")
+		}
+		running = connect(registered, imports{})
+	}
+	return running.call(call, size)
+}

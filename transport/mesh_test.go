@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -81,7 +82,7 @@ func TestSlowTaskBlocksNeitherNeighboursNorControl(t *testing.T) {
 	a.send(1, 0, wholeWindow)
 	held := b.expect("data", wholeWindow)
 	blocked := a.sendLater(t.Context(), 1, 0, "late")
-	a.awaitBlocked(1, 0)
+	a.awaitBlocked(0)
 
 	a.send(1, 1, "neighbour")
 	a.Mesh.Control(1, []byte("ack"))
@@ -107,7 +108,7 @@ func TestOneGrantWakesEverySenderItCanPayFor(t *testing.T) {
 	for range 20 {
 		sends = append(sends, a.sendLater(t.Context(), 1, 0, "x"))
 	}
-	a.awaitBlocked(1, 0)
+	a.awaitBlocked(0)
 	b.Release(0, 0, held.receipt, testWindow)
 	for _, done := range sends {
 		must(t, receive(t, done))
@@ -127,6 +128,20 @@ func TestFramesOfAnySizePassWhole(t *testing.T) {
 		b.Release(0, 2, b.expect("data", payload).receipt, size)
 		b.expect("control", payload)
 	}
+}
+
+func TestFrameAtTheLimitPasses(t *testing.T) {
+	all, s := configs(t, 2), &sink{control: make(chan struct{}, 1)}
+	all[1].Handler = s
+	a, b := newWorker(t, all[0]).start(), newWorker(t, all[1])
+	s.mesh = b.Mesh
+	b.start()
+	must(t, a.Send(t.Context(), 1, 0, slices.Repeat([][]byte{make([]byte, 1<<20)}, maxPayload>>20)...))
+	a.Mesh.Control(1, nil)
+	receive(t, s.control)
+	eventually(t, "the frame's release", func() bool { return a.Backlog(1, 0) == 0 })
+	a.expect("up", "")
+	a.expectNoEvent()
 }
 
 func TestSendRefusesWhatCannotBeSent(t *testing.T) {
@@ -153,8 +168,8 @@ func TestBlockedSendEndsWithItsContextOrTheMesh(t *testing.T) {
 	a := newWorker(t, configs(t, 2)[0]).start()
 	ctx, cancel := context.WithCancel(t.Context())
 	first, second := a.sendLater(ctx, 1, 0, "x"), a.sendLater(t.Context(), 1, 1, "x")
-	a.awaitBlocked(1, 0)
-	a.awaitBlocked(1, 1)
+	a.awaitBlocked(0)
+	a.awaitBlocked(1)
 	cancel()
 	if err := receive(t, first); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled Send gave %v", err)
@@ -172,7 +187,7 @@ func TestWaitingControlComesFirstThenUpsThenData(t *testing.T) {
 	a := newWorker(t, all[0])
 	a.onUp = func(peer int) { a.Mesh.Control(peer, []byte("from Up")) }
 	blocked := a.sendLater(t.Context(), 1, 0, "waited")
-	a.awaitBlocked(1, 0)
+	a.awaitBlocked(0)
 	a.Mesh.Control(1, []byte("before Run"))
 	a.start()
 	b := newWorker(t, all[1]).start()

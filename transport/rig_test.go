@@ -176,11 +176,11 @@ func (w *worker) sendLater(ctx context.Context, peer, task int, payload string) 
 	return done
 }
 
-// awaitBlocked waits for the first Send ever to block on the task.
-func (w *worker) awaitBlocked(peer, task int) {
+// awaitBlocked waits for the first Send ever to block on a task of worker 1.
+func (w *worker) awaitBlocked(task int) {
 	w.t.Helper()
 	eventually(w.t, "Send to block", func() bool {
-		p := w.peers[peer]
+		p := w.peers[1]
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		return p.retry[task] != nil

@@ -94,34 +94,40 @@ func FuzzCheck(f *testing.F) {
 	for input := range malformed {
 		f.Add(unhex(f, input))
 	}
-	for code := range 256 {
-		for _, length := range []int{0, 1, 2, 3, 4, 5, 8, 9, 17} {
-			f.Add(wrap(append([]byte{byte(code)}, make([]byte, length)...)))
-		}
-	}
 	f.Add(nested(tuple.MaxDepth))
 	f.Add(nested(tuple.MaxDepth + 1))
 	f.Add(unhex(f, "83 a2ff9b 82 8190c0 01 c3 d6ff00000001 a176 01 a176 02"))
-	f.Fuzz(func(t *testing.T, b []byte) {
-		err := tuple.Check(b)
-		if !errors.Is(err, tuple.ErrTooDeep) && (err == nil) != libraryAccepts(b) {
-			t.Fatalf("Check gave %v, and the library disagrees", err)
+	f.Fuzz(checkAgainstLibrary)
+}
+
+func TestEveryFormatCodeAgreesWithTheLibrary(t *testing.T) {
+	for code := range 256 {
+		for _, length := range []int{0, 1, 2, 3, 4, 5, 8, 9, 17} {
+			checkAgainstLibrary(t, wrap(append([]byte{byte(code)}, make([]byte, length)...)))
 		}
-		readEveryWay(b)
-		if err != nil {
-			return
+	}
+}
+
+// checkAgainstLibrary also requires that the other functions take what Check passes.
+func checkAgainstLibrary(t *testing.T, b []byte) {
+	err := tuple.Check(b)
+	if !errors.Is(err, tuple.ErrTooDeep) && (err == nil) != libraryAccepts(b) {
+		t.Fatalf("Check gave %v for %.100x, and the library disagrees", err, b)
+	}
+	readEveryWay(b)
+	if err != nil {
+		return
+	}
+	for name := range tuple.Fields(b) {
+		value, found := tuple.Field(b, string(name))
+		hash, missing := tuple.KeyHash(b, []string{string(name)})
+		if !found || missing != -1 || hash != hashOf(t, value) {
+			t.Fatalf("field %q gave %x, %t and %#x, %d", name, value, found, hash, missing)
 		}
-		for name := range tuple.Fields(b) {
-			value, found := tuple.Field(b, string(name))
-			hash, missing := tuple.KeyHash(b, []string{string(name)})
-			if !found || missing != -1 || hash != hashOf(t, value) {
-				t.Fatalf("field %q gave %x, %t and %#x, %d", name, value, found, hash, missing)
-			}
-		}
-		if text := toJSON(t, b); !json.Valid([]byte(text)) || !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
-			t.Fatalf("bad JSON: %q", text)
-		}
-	})
+	}
+	if text := toJSON(t, b); !json.Valid([]byte(text)) || !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
+		t.Fatalf("bad JSON: %q", text)
+	}
 }
 
 // readEveryWay gives unchecked bytes to each reader, none of which may panic.

@@ -70,9 +70,9 @@ func TestJSONComesBackAsItWasWritten(t *testing.T) {
 
 func TestFromJSONReadsEverySpelling(t *testing.T) {
 	for text, want := range map[string]string{
-		" {\r\n\t\"a\" : 1 }\r\n": "81a16101",
-		`"\ud83c\udf7a\/"`:        "a5f09f8dba2f",
-		`[-0,1E2,0.0e-999]`:       "93 00 ca42c80000 ca00000000",
+		"\t{\r\n\t\"a\" : 1 }\r\n": "81a16101",
+		`"\ud83c\udf7a\/"`:         "a5f09f8dba2f",
+		`[-0,1E2,0.0e-999]`:        "93 00 ca42c80000 ca00000000",
 	} {
 		if got := fromJSON(t, text); !bytes.Equal(got, unhex(t, want)) {
 			t.Errorf("%q gave %x, want %s", text, got, want)

@@ -1,0 +1,80 @@
+package wasmhost
+
+import (
+	"encoding/binary"
+	"time"
+)
+
+// What handing something to the engine is taken to cost when it does not
+// block. Telling work from waiting exactly would take a clock read per record.
+const (
+	costPerHandover = 2 * time.Microsecond
+	costPerRecord   = 500 * time.Nanosecond
+	costPerByte     = time.Nanosecond
+)
+
+// watchdog measures time without progress. It starts its clock only at the
+// second look that finds none, so a healthy guest costs no clock reads, and a
+// stuck one gets a millisecond or two more than its timeout.
+type watchdog struct {
+	timeout    time.Duration
+	progressed bool
+	// since is when the clock was started, moved on by the time excused. Zero is stopped.
+	since time.Time
+
+	// position is that field of the batch, in the guest's memory, or nil.
+	position []byte
+	// reached is the highest position seen, and count the size of the batch.
+	reached, count uint32
+}
+
+func (w *watchdog) progress() { w.progressed, w.since = true, time.Time{} }
+
+// expectBatch starts a call that has count tuples, or none.
+func (w *watchdog) expectBatch(count int) {
+	w.position, w.reached, w.count = nil, 0, uint32(count)
+	w.progress()
+}
+
+func (w *watchdog) readPosition() {
+	if w.position == nil {
+		return
+	}
+	// Only a rise within the batch counts, so a guest cannot earn time for ever.
+	if p := binary.LittleEndian.Uint32(w.position); p > w.reached && p < w.count {
+		w.reached = p
+		w.progress()
+	}
+}
+
+func (w *watchdog) expired() bool {
+	w.readPosition()
+	if w.progressed {
+		w.progressed = false
+		return false
+	}
+	return w.remaining() <= 0
+}
+
+// remaining starts the clock if it is stopped.
+func (w *watchdog) remaining() time.Duration {
+	if w.since.IsZero() {
+		w.progressed, w.since = false, time.Now()
+	}
+	return w.timeout - time.Since(w.since)
+}
+
+// mark comes before something that may block, and excuse after it.
+func (w *watchdog) mark() time.Time {
+	if w.since.IsZero() {
+		return time.Time{}
+	}
+	return time.Now()
+}
+
+// excuse charges the guest no more than cost for the time since a mark.
+func (w *watchdog) excuse(mark time.Time, cost time.Duration) {
+	if !mark.IsZero() && !w.since.IsZero() {
+		w.since = w.since.Add(max(0, time.Since(mark)-cost))
+	}
+}

@@ -1,0 +1,182 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shamal-stream/shamal/internal/catalog"
+	"github.com/shamal-stream/shamal/internal/console"
+	"github.com/shamal-stream/shamal/internal/positions"
+	"github.com/shamal-stream/shamal/internal/report"
+	"github.com/shamal-stream/shamal/internal/supervisor"
+	"github.com/shamal-stream/shamal/internal/topology"
+	"github.com/shamal-stream/shamal/internal/tuple"
+)
+
+// drainSlack lets a tuple that is held until message_timeout still be settled.
+const drainSlack = 2 * time.Second
+
+// run is one `shamal run`.
+type run struct {
+	*app
+	reportPath, dataDir, profileDir string
+	noProgress                      bool
+
+	signals  *interrupts
+	topology *topology.Topology
+	// secrets are the variables that workers must not inherit.
+	secrets       []string
+	deadLetterDir string
+	// group is nil until the workers start.
+	group   *supervisor.Group
+	started time.Time
+	elapsed time.Duration
+}
+
+func (a *app) runCommand() *cobra.Command {
+	r := &run{app: a}
+	command := &cobra.Command{
+		Use:   "run [TOPOLOGY]",
+		Short: "Run a topology on this machine",
+		Long: `Run builds what is stale, checks the topology, and runs it in worker processes
+until finite input is done. TOPOLOGY defaults to topology.yaml.
+
+Ctrl-C stops reading and waits for what is in flight; a second one stops at once.
+
+Exit status: 0 done, 1 could not run or finish, 2 bad usage, topology or module,
+3 done with dead letters.`,
+	}
+	flags := command.Flags()
+	flags.StringVar(&r.reportPath, "report", "", "write the counts to `FILE` as JSON at the end")
+	flags.StringVar(&r.dataDir, "data-dir", "", "keep positions and dead letters in `DIR`, and resume from it")
+	flags.StringVar(&r.profileDir, "profile", "", "write each worker's CPU profile to `DIR`")
+	flags.BoolVar(&r.noProgress, "no-progress", false, "show no live progress on a terminal")
+	return a.topologyCommand(command, func(signals *interrupts, t *topology.Topology) error {
+		r.signals, r.topology = signals, t
+		if r.reportPath != "" {
+			if err := checkReportPath(r.reportPath, t); err != nil {
+				return err
+			}
+		}
+		return r.conclude(r.execute())
+	})
+}
+
+// execute does what is quick to refuse before what is slow.
+func (r *run) execute() (err error) {
+	if err := r.topology.ResolveSecrets(r.lookupSecret); err != nil {
+		return err
+	}
+	if err := catalog.CheckSettings(r.topology); err != nil {
+		return err
+	}
+	if r.deadLetterDir, err = deadLetterDir(r.topology, r.dataDir, r.log); err != nil {
+		return err
+	}
+	table := new(positions.Table)
+	if r.dataDir != "" {
+		dir, openErr := positions.Open(r.dataDir, r.topology, table, r.log)
+		if openErr != nil {
+			return openErr
+		}
+		defer func() { err = errors.Join(err, dir.Close()) }()
+	}
+	if err := r.build(r.signals.first, r.topology, false); err != nil {
+		return err
+	}
+	checked, err := r.check(r.signals.first, r.topology)
+	if err != nil {
+		return err
+	}
+	return r.supervise(checked, table)
+}
+
+func (r *run) lookupSecret(name string) (string, bool) {
+	r.secrets = append(r.secrets, name)
+	return os.LookupEnv(name)
+}
+
+func (r *run) supervise(checked *catalog.Checked, table *positions.Table) (err error) {
+	r.settings.ProfileDir = r.profileDir
+	config := supervisor.Config{
+		Topology: r.topology, Checked: checked, Settings: r.settings.Settings,
+		Positions: table, DeadLetterDir: r.deadLetterDir, WorkerTimeout: r.settings.workerTimeout,
+		Args: []string{workerCommand}, Env: r.workerEnvironment(),
+		Stdin: os.Stdin, StdinReaders: stdinReaders(r.topology),
+		Stdout: os.Stdout, Stderr: r.stderr, Log: r.log,
+	}
+	// A status line would erase what the user is typing.
+	typing := len(config.StdinReaders) > 0 && console.IsTerminal(os.Stdin)
+	live := !r.noProgress && !typing && console.IsTerminal(os.Stderr)
+	if live && console.IsTerminal(os.Stdout) {
+		config.Stdout = r.stderr.Above(os.Stdout)
+	}
+	if r.group, err = supervisor.New(config); err != nil {
+		return err
+	}
+	if live {
+		defer r.stderr.ShowProgress(r.progress)()
+	}
+	var background sync.WaitGroup
+	defer background.Wait()
+	ctx, abort := context.WithCancelCause(r.signals.second)
+	defer abort(nil)
+	background.Go(func() { r.drainOnInterrupt(ctx, abort) })
+	background.Go(debug.FreeOSMemory) // What compiling took.
+	r.started = time.Now()
+	err = r.group.Run(ctx)
+	r.elapsed = time.Since(r.started)
+	return err
+}
+
+func (r *run) drainOnInterrupt(ctx context.Context, abort context.CancelCauseFunc) {
+	select {
+	case <-ctx.Done():
+		return
+	case <-r.signals.first.Done():
+	}
+	r.group.Drain()
+	limit := r.topology.MessageTimeout + drainSlack
+	r.log.Info(fmt.Sprintf("draining, for up to %s; interrupt again to stop at once", limit))
+	select {
+	case <-ctx.Done():
+	case <-time.After(limit):
+		abort(fmt.Errorf("the drain did not end within %s (message_timeout and %s more)", limit, drainSlack))
+	}
+}
+
+func (r *run) workerEnvironment() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(r.secrets, name)
+	})
+}
+
+func stdinReaders(t *topology.Topology) []string {
+	var names []string
+	for _, c := range t.Components {
+		value, _ := tuple.Field(c.Config, "path")
+		if path, _ := tuple.String(value); c.Spout && c.Uses == "file" && string(path) == "-" {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
+func (r *run) progress() console.Progress {
+	counts := r.group.Counts()
+	messages := report.Messages(counts)
+	return console.Progress{
+		Done: report.Settled(counts), Pending: messages.Pending, Failed: messages.Failed + messages.TimedOut,
+		DeadLettered: report.DeadLettered(counts), Read: messages.Read, Total: messages.Total,
+	}
+}

@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/pflag"
+	"github.com/spf13/viper"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/shamal-stream/shamal/internal/control"
+)
+
+const envPrefix = "SHAMAL"
+
+// settings are the operator's, from flags and the environment. A topology never
+// passes through viper, which would change the case of its keys.
+type settings struct {
+	control.Settings
+	workerTimeout time.Duration
+}
+
+func addSettings(flags *pflag.FlagSet) {
+	flags.String("cache-dir", "", "keep compiled modules in `DIR` (default: shamal in the user's cache directory)")
+	flags.String("log-level", "info", "the lowest `LEVEL` to log: debug, info, warn or error")
+	flags.String("max-tuple-size", "8MiB", "the `SIZE` of the largest tuple or input line")
+	flags.String("max-module-size", "64MiB", "the `SIZE` of the largest module")
+	flags.String("max-log-line", "4KiB", "the `SIZE` at which a guest's log line is cut")
+	flags.String("max-log-rate", "1MiB", "the `SIZE` of log that a guest may write in a second")
+	flags.String("worker-timeout", "10s", "the `TIME` that a worker may be silent before it is restarted")
+}
+
+func readSettings(flags *pflag.FlagSet) (settings, error) {
+	r := settingsReader{values: viper.New(), flags: flags}
+	r.values.SetEnvPrefix(envPrefix)
+	r.values.SetEnvKeyReplacer(strings.NewReplacer("-", "_"))
+	r.values.AutomaticEnv()
+	r.err = r.values.BindPFlags(flags)
+	s := settings{
+		Settings: control.Settings{
+			CacheDir: r.values.GetString("cache-dir"), LogLevel: r.level("log-level"),
+			// A tuple and its envelope must fit in one of the transport's frames.
+			MaxTupleSize:      r.size("max-tuple-size", 64*humanize.MiByte),
+			MaxModuleSize:     r.size("max-module-size", humanize.GiByte),
+			LogLineSize:       r.size("max-log-line", humanize.MiByte),
+			LogBytesPerSecond: r.size("max-log-rate", humanize.GiByte),
+		},
+		workerTimeout: r.duration("worker-timeout", 500*time.Millisecond),
+	}
+	return s, r.err
+}
+
+// settingsReader gathers the faults of all settings.
+type settingsReader struct {
+	values *viper.Viper
+	flags  *pflag.FlagSet
+	err    error
+}
+
+func (r *settingsReader) refuse(name, want string) {
+	source := "--" + name
+	if !r.flags.Changed(name) {
+		source = envPrefix + "_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+	}
+	r.err = errors.Join(r.err, fmt.Errorf("%s is %q; give %s", source, r.values.GetString(name), want))
+}
+
+func (r *settingsReader) size(name string, most uint64) int {
+	size, err := humanize.ParseBytes(r.values.GetString(name))
+	if err != nil || size == 0 || size > most {
+		r.refuse(name, fmt.Sprintf("a size such as %s, from 1 byte to %s", r.flags.Lookup(name).DefValue, humanize.IBytes(most)))
+	}
+	return int(size)
+}
+
+func (r *settingsReader) duration(name string, least time.Duration) time.Duration {
+	duration, err := time.ParseDuration(r.values.GetString(name))
+	if err != nil || duration < least {
+		r.refuse(name, fmt.Sprintf("a time such as %s, of at least %s", r.flags.Lookup(name).DefValue, least))
+	}
+	return duration
+}
+
+func (r *settingsReader) level(name string) zapcore.Level {
+	level, err := zapcore.ParseLevel(r.values.GetString(name))
+	if err != nil || level > zapcore.ErrorLevel {
+		r.refuse(name, "debug, info, warn or error")
+	}
+	return level
+}
+
+// moduleCache is the directory for compiled modules, or "" if there can be none.
+func (a *app) moduleCache() string {
+	dir, err := a.settings.CacheDir, error(nil)
+	if dir == "" {
+		dir, err = os.UserCacheDir()
+		dir = filepath.Join(dir, "shamal")
+	}
+	dir = filepath.Join(dir, "modules")
+	if err == nil {
+		err = checkCreatable(dir)
+	}
+	if err != nil {
+		a.log.Warn("modules are compiled at every start until --cache-dir names a writable directory", zap.Error(err))
+		return ""
+	}
+	return dir
+}

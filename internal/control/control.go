@@ -1,0 +1,107 @@
+// Package control is the protocol between a supervisor and one of its worker
+// processes. It runs over inherited pipes, so that no secret is ever in an
+// argument or the environment. It knows nothing of why a worker starts or stops.
+package control
+
+import (
+	"time"
+
+	"go.uber.org/zap/zapcore"
+
+	"github.com/shamal-stream/shamal/engine"
+	"github.com/shamal-stream/shamal/internal/component"
+	"github.com/shamal-stream/shamal/internal/topology"
+)
+
+// The descriptors that a worker inherits.
+const (
+	// OrdersFD carries the supervisor's messages. Its end means that the supervisor is gone.
+	OrdersFD = 3 + iota
+	// EventsFD carries the worker's messages.
+	EventsFD
+	// ListenerFD is where peers connect. A topology's only worker has none.
+	ListenerFD
+)
+
+// Kind says what a message's payload is. The values are the wire's.
+type Kind uint8
+
+// From the supervisor.
+const (
+	// KindSpec comes first, with a Spec in JSON.
+	KindSpec Kind = 1
+	// KindModule holds a module's bytes. One follows the spec for each of
+	// Spec.Modules, in order.
+	KindModule Kind = 2
+	// KindDrain asks the worker to stop reading and finish what is in flight.
+	KindDrain Kind = 3
+	// KindHalt asks the worker to stop at once and send a last status. It stays
+	// connected until its orders end, so that no peer takes it for dead.
+	KindHalt Kind = 4
+)
+
+// From the worker.
+const (
+	// KindStatus is the heartbeat, with a Status in JSON.
+	KindStatus Kind = 16
+	// KindPosition holds a Position, as AppendPosition writes it.
+	KindPosition Kind = 17
+	// KindFailure tells of what a restart would not cure, with a Failure in JSON.
+	KindFailure Kind = 18
+)
+
+// Spec is what one incarnation of a worker is to run.
+type Spec struct {
+	Topology     *topology.Topology
+	Descriptions map[string]component.Description
+	// Modules lists, for each module that follows, the components that run it.
+	Modules [][]string
+
+	Index     int
+	Addresses []string
+	Secret    []byte
+	Epoch     uint64
+
+	Positions    []Position
+	RecentDeaths int
+	// Draining is set for a worker that starts while the topology is stopping.
+	Draining bool
+
+	DeadLetterDir string
+	Heartbeat     time.Duration
+	Settings      Settings
+}
+
+// Settings are the operator's. A limit of zero is the default.
+type Settings struct {
+	// CacheDir holds compiled modules. If it is empty, nothing is kept.
+	CacheDir          string
+	LogLevel          zapcore.Level
+	MaxTupleSize      int
+	MaxModuleSize     int
+	LogLineSize       int
+	LogBytesPerSecond int
+	// ProfileDir, if set, gets a CPU profile from each worker that ends in order.
+	ProfileDir string
+}
+
+// Status is where a worker stands.
+type Status struct {
+	Counts engine.Counts
+	// Done says that all of its tasks have ended, and that Counts is final.
+	Done bool
+	// Halted says that it has stopped, and only waits for its orders to end.
+	Halted bool
+	// MaxRSS is getrusage's figure, for systems that do not show one process
+	// the memory of another.
+	MaxRSS int64
+}
+
+// Failure is why a worker cannot go on.
+type Failure struct {
+	Message string
+	// OutputClosed says that the reader of its results went away.
+	OutputClosed bool
+}
+
+func (f *Failure) Error() string { return f.Message }

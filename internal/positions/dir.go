@@ -1,0 +1,162 @@
+package positions
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+	"go.uber.org/zap"
+
+	"github.com/shamal-stream/shamal/engine"
+	"github.com/shamal-stream/shamal/internal/control"
+	"github.com/shamal-stream/shamal/internal/durable"
+	"github.com/shamal-stream/shamal/internal/topology"
+)
+
+const saveInterval = 250 * time.Millisecond
+
+// Dir mirrors a Table in a data directory, which it holds locked.
+type Dir struct {
+	path  string
+	lock  *flock.Flock
+	table *Table
+	// doc also carries spouts that the topology no longer has, in case they return.
+	doc      *document
+	spouts   map[string]int
+	saved    uint64
+	quit     chan struct{}
+	finished chan struct{}
+}
+
+// Open locks dir, fills table from it, and saves changes until Close. If what
+// is stored does not fit the topology, it says why and changes nothing.
+func Open(dir string, t *topology.Topology, table *Table, log *zap.Logger) (*Dir, error) {
+	if err := durable.MkdirAll(dir); err != nil {
+		return nil, fmt.Errorf("cannot make the data directory: %w", err)
+	}
+	d := &Dir{
+		path: filepath.Join(dir, "positions.json"), lock: flock.New(filepath.Join(dir, "lock")), table: table,
+		spouts: map[string]int{}, quit: make(chan struct{}), finished: make(chan struct{}),
+	}
+	for _, c := range t.Components {
+		if c.Spout {
+			d.spouts[c.Name] = c.Tasks
+		}
+	}
+	if locked, err := d.lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("cannot use the data directory: %w", err)
+	} else if !locked {
+		return nil, fmt.Errorf("the data directory %s is in use by another shamal; stop that one, or use another directory", dir)
+	}
+	err := d.load(t.Name)
+	if err == nil {
+		err = d.save() // A directory that cannot be written is found before any input is read.
+	}
+	if err != nil {
+		return nil, errors.Join(err, d.lock.Close())
+	}
+	go d.keepSaving(log)
+	return d, nil
+}
+
+// Close saves the table for the last time, and frees the directory.
+func (d *Dir) Close() error {
+	close(d.quit)
+	<-d.finished
+	return errors.Join(d.saveChanges(), d.lock.Close())
+}
+
+func (d *Dir) load(name string) (err error) {
+	if d.doc, err = readDocument(d.path); err != nil {
+		return err
+	}
+	if d.doc == nil {
+		d.doc = &document{Version: formatVersion, Topology: name}
+	}
+	if d.doc.Spouts == nil {
+		d.doc.Spouts = map[string][][]byte{}
+	}
+	if d.doc.Topology != name {
+		return fmt.Errorf("%s belongs to topology %q, not %q; give each topology its own data directory", d.path, d.doc.Topology, name)
+	}
+	for spout, tasks := range d.spouts {
+		if err := d.resume(spout, tasks); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Dir) resume(spout string, tasks int) error {
+	stored := d.doc.Spouts[spout]
+	for task, position := range stored {
+		if len(position) == 0 {
+			continue
+		}
+		data, err := engine.Resume(position)
+		switch {
+		case err != nil:
+			return fmt.Errorf("%s: spout %q, task %d: %w; use the shamal that wrote it, or another data directory", d.path, spout, task, err)
+		case data == nil:
+			continue
+		case len(stored) != tasks:
+			return fmt.Errorf("%s: spout %q was saved with tasks: %d and now has tasks: %d; set it back, or use another data directory to read all input again",
+				d.path, spout, len(stored), tasks)
+		}
+		d.table.Set(control.Position{Component: spout, Task: task, Data: data})
+	}
+	return nil
+}
+
+func (d *Dir) keepSaving(log *zap.Logger) {
+	defer close(d.finished)
+	ticker := time.NewTicker(saveInterval)
+	defer ticker.Stop()
+	for failing := false; ; {
+		select {
+		case <-d.quit:
+			return
+		case <-ticker.C:
+		}
+		err := d.saveChanges()
+		if err != nil && !failing {
+			log.Warn("until this is cured, the next run would repeat messages", zap.Error(err))
+		}
+		failing = err != nil
+	}
+}
+
+func (d *Dir) saveChanges() error {
+	if d.table.revision() == d.saved {
+		return nil
+	}
+	return d.save()
+}
+
+func (d *Dir) save() error {
+	revision := d.table.revision()
+	for spout, tasks := range d.spouts {
+		d.doc.Spouts[spout] = make([][]byte, tasks)
+	}
+	for _, p := range d.table.All() {
+		if p.Task < d.spouts[p.Component] {
+			d.doc.Spouts[p.Component][p.Task] = p.Data
+		}
+	}
+	dir := filepath.Dir(d.path)
+	text, err := d.doc.encode()
+	if err == nil {
+		err = renameio.WriteFile(d.path, text, 0o600, renameio.WithTempDir(dir))
+	}
+	if err == nil {
+		err = durable.SyncDir(dir)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot save positions: %w", err)
+	}
+	d.saved = revision
+	return nil
+}

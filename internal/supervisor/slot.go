@@ -1,0 +1,234 @@
+package supervisor
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"go.uber.org/zap"
+
+	"github.com/shamal-stream/shamal/engine"
+	"github.com/shamal-stream/shamal/internal/control"
+	"github.com/shamal-stream/shamal/internal/report"
+)
+
+// slot is one worker, through all the processes that it takes.
+type slot struct {
+	group    *Group
+	index    int
+	listener *os.File
+	log      *zap.Logger
+
+	mu    sync.Mutex
+	state slotState
+}
+
+// slotState's maps are replaced and never changed, so that a copy can be read freely.
+type slotState struct {
+	worker  report.Worker
+	running bool
+	// status is the latest process's, and past the counts of those before it.
+	status  control.Status
+	beats   int
+	past    engine.Counts
+	failure error
+}
+
+func (s *slot) snapshot() slotState {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state
+}
+
+func (s *slot) update(change func(*slotState)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change(&s.state)
+	s.group.notify()
+}
+
+func (s *slot) fail(err error) {
+	s.update(func(state *slotState) {
+		if state.failure == nil {
+			state.failure = err
+		}
+	})
+}
+
+// keepAlive runs one process after another, until the group halts or the worker fails.
+func (s *slot) keepAlive() {
+	deaths := deathRecord{progress: s.group.progress()}
+	for {
+		born := time.Now()
+		cause, err := s.incarnate(deaths.recent)
+		if err != nil {
+			s.fail(fmt.Errorf("cannot start worker %d: %w", s.index, err))
+		}
+		if s.snapshot().failure != nil || closed(s.group.halting) {
+			return
+		}
+		delay, hopeless := deaths.add(time.Since(born), s.group.progress())
+		if hopeless {
+			s.fail(fmt.Errorf("worker %d died %d times in a row with no progress; the last time it %s", s.index, deaths.fruitless, cause))
+			return
+		}
+		s.group.config.Log.Warn(fmt.Sprintf("worker %d (pid %d) %s; restarting it", s.index, s.snapshot().worker.PID, cause))
+		select {
+		case <-time.After(delay):
+		case <-s.group.halting:
+			return
+		}
+	}
+}
+
+// incarnate runs one process, and says how it ended. By then everything that
+// the process sent has been read.
+func (s *slot) incarnate(recentDeaths int) (cause string, err error) {
+	spec, modules := s.spec(recentDeaths)
+	s.update(func(state *slotState) {
+		state.past = report.Sum(state.past, report.Past(state.status.Counts))
+		state.status, state.running = control.Status{}, true
+	})
+	defer s.update(func(state *slotState) {
+		state.running = false
+		// Peers may still need to hear from it, unless the run is over.
+		state.status.Done = false
+	})
+	config := &s.group.config
+	p, err := start(launch{
+		args: config.Args, env: config.Env, listener: s.listener,
+		stdin: s.stdin(), stdout: config.Stdout, stderr: config.Stderr,
+		spec: spec, modules: modules, hear: s.hear, refuse: s.fail,
+	})
+	if err != nil {
+		return "", err
+	}
+	s.update(func(state *slotState) {
+		if state.worker.PID != 0 {
+			state.worker.Restarts++
+		}
+		state.worker.PID = p.pid()
+	})
+	s.log.Info("worker started", zap.Int("pid", p.pid()))
+	return s.watch(p), nil
+}
+
+func (s *slot) spec(recentDeaths int) (*control.Spec, [][]byte) {
+	g := s.group
+	spec := &control.Spec{
+		Topology: g.config.Topology, Descriptions: g.config.Checked.Descriptions,
+		Index: s.index, Addresses: g.addresses, Secret: g.secret, Epoch: 1,
+		Positions: g.config.Positions.All(), RecentDeaths: recentDeaths, Draining: closed(g.draining),
+		DeadLetterDir: g.config.DeadLetterDir, Heartbeat: heartbeat, Settings: g.config.Settings,
+	}
+	var modules [][]byte
+	for _, module := range g.config.Checked.Modules {
+		users := slices.DeleteFunc(slices.Clone(module.Components), func(name string) bool { return !s.hosts(name) })
+		if len(users) > 0 {
+			spec.Modules, modules = append(spec.Modules, users), append(modules, module.Wasm)
+		}
+	}
+	return spec, modules
+}
+
+func (s *slot) hosts(component string) bool {
+	return engine.Hosts(s.group.config.Topology, s.index, component)
+}
+
+func (s *slot) stdin() *os.File {
+	if slices.ContainsFunc(s.group.config.StdinReaders, s.hosts) {
+		return s.group.config.Stdin
+	}
+	return nil
+}
+
+func (s *slot) hear(kind control.Kind, payload []byte) error {
+	switch kind {
+	case control.KindPosition:
+		position, err := control.ParsePosition(payload)
+		if err != nil {
+			return err
+		}
+		s.group.config.Positions.Set(position)
+	case control.KindStatus:
+		var status control.Status
+		if err := json.Unmarshal(payload, &status); err != nil {
+			return err
+		}
+		s.update(func(state *slotState) { state.status, state.beats = status, state.beats+1 })
+	case control.KindFailure:
+		failure := new(control.Failure)
+		if err := json.Unmarshal(payload, failure); err != nil {
+			return err
+		}
+		s.fail(failure)
+	default:
+		return fmt.Errorf("%w: a message of unknown kind %d", control.ErrProtocol, kind)
+	}
+	return nil
+}
+
+// watch passes orders on and enforces the limits, until the process has ended.
+func (s *slot) watch(p *process) (cause string) {
+	ticker := time.NewTicker(heartbeat)
+	defer ticker.Stop()
+	draining, halting, released := s.group.draining, s.group.halting, s.group.released
+	var quiet silence
+	for {
+		select {
+		case <-p.ended:
+			if cause == "" {
+				return p.howItEnded()
+			}
+			return cause
+		case <-draining:
+			draining = nil
+			p.order(control.KindDrain)
+		case <-halting:
+			halting = nil
+			p.order(control.KindHalt)
+		case <-released:
+			released, draining, halting = nil, nil, nil
+			p.dismiss(s.snapshot().status.Halted)
+		case <-ticker.C:
+			if cause == "" {
+				if cause = s.examine(p, &quiet); cause != "" {
+					p.kill()
+				}
+			}
+		}
+	}
+}
+
+// examine says why the process must be killed, or "".
+func (s *slot) examine(p *process, quiet *silence) string {
+	if closed(p.exited) {
+		return ""
+	}
+	state, config := s.snapshot(), &s.group.config
+	if used, limit := residentBytes(p.pid(), state.status), config.Topology.WorkerMemory; used > limit {
+		return fmt.Sprintf("was killed for using %s, past worker_memory of %s (raise it, or lower max_pending or limits.memory)",
+			humanize.IBytes(uint64(used)), humanize.IBytes(uint64(limit)))
+	}
+	if quiet.tick(state.beats) > config.WorkerTimeout {
+		return fmt.Sprintf("was killed for sending no heartbeat for %s (--worker-timeout)", config.WorkerTimeout)
+	}
+	return ""
+}
+
+// silence counts the supervisor's own ticks and not the clock, so that Ctrl-Z
+// or a laptop's sleep is not held against a worker.
+type silence struct{ beats, ticks int }
+
+func (q *silence) tick(beats int) time.Duration {
+	if beats != q.beats {
+		*q = silence{beats: beats}
+	} else {
+		q.ticks++
+	}
+	return time.Duration(q.ticks) * heartbeat
+}

@@ -34,3 +34,47 @@ type BoltCounts struct {
 	DeadLettered int64              `json:"dead_lettered"`
 	Metrics      map[string]float64 `json:"metrics,omitempty"`
 }
+
+// Counts is exact once Done is closed. Before that it lags by a batch or so.
+func (w *Worker) Counts() Counts {
+	counts := Counts{Spouts: map[string]SpoutCounts{}, Bolts: map[string]BoltCounts{}}
+	for _, e := range w.spoutExecutors {
+		for _, t := range e.tasks {
+			counts.Spouts[e.node.Name] = t.addCounts(counts.Spouts[e.node.Name])
+		}
+	}
+	for _, e := range w.boltExecutors {
+		for _, t := range e.tasks {
+			counts.Bolts[e.node.Name] = t.addCounts(counts.Bolts[e.node.Name])
+		}
+	}
+	return counts
+}
+
+func (t *spoutTask) addCounts(sum SpoutCounts) SpoutCounts {
+	own := t.source.snapshot()
+	sum.Emitted += own.Emitted
+	sum.Acked += own.Acked
+	sum.Failed += own.Failed
+	sum.TimedOut += own.TimedOut
+	sum.Replayed += own.Replayed
+	sum.DeadLettered += own.DeadLettered
+	sum.Pending += own.Pending
+	sum.Restarts += t.restarts.Load()
+	sum.Read += t.read.Load()
+	sum.Total += t.total.Load()
+	sum.Metrics = t.metrics.addTo(sum.Metrics)
+	return sum
+}
+
+func (t *boltTask) addCounts(sum BoltCounts) BoltCounts {
+	sum.Executed += t.totals.executed.Load()
+	sum.Emitted += t.totals.emitted.Load()
+	sum.Acked += t.totals.acked.Load()
+	sum.Failed += t.totals.failed.Load()
+	sum.TimedOut += t.totals.timedOut.Load()
+	sum.Restarts += t.restarts.Load()
+	sum.DeadLettered += t.source.snapshot().DeadLettered
+	sum.Metrics = t.metrics.addTo(sum.Metrics)
+	return sum
+}

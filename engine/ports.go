@@ -23,7 +23,7 @@ type Config struct {
 	// MaxTupleSize is 8 MiB if zero.
 	MaxTupleSize int
 	// RecentDeaths is how many times in a row this worker has died soon after
-	// starting. From the second, its spouts look for a message that kills it.
+	// starting. From the third, its spouts look for a message that kills it.
 	RecentDeaths int
 	Log          *zap.Logger
 }

@@ -1,0 +1,221 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/shamal-stream/shamal/internal/component"
+)
+
+// find returns a tuple of this call, settled or not, or one held from earlier.
+func (t *boltTask) find(id component.ID) *anchor {
+	if i := uint64(id - t.call.first); i < uint64(len(t.call.window)) {
+		return &t.call.window[i]
+	}
+	if h := t.held.byID[id]; h != nil {
+		return &h.anchor
+	}
+	return nil
+}
+
+func (t *boltTask) Emit(stream, task int, anchors []component.ID, tuple []byte) error {
+	if t.finishing != nil {
+		// Every tree has settled by now, so no anchor could matter.
+		t.tally.emitted++
+		return t.finishing.emit(&component.Message{Stream: stream, Task: task, Tuple: tuple, Tracking: component.Tracked})
+	}
+	emitter := t.executor.emitter
+	to, err := emitter.destinations(stream, task, tuple)
+	if err != nil {
+		return t.refuse(anchors, err)
+	}
+	var only *anchor
+	if len(anchors) == 1 {
+		only = t.find(anchors[0])
+	}
+	if only != nil && !only.settled && len(only.edges) == 1 {
+		only.children ^= emitter.stageInTree(to, tuple, only.edges[0].root)
+	} else if !t.stageAnchored(to, anchors, tuple) {
+		return nil
+	}
+	t.tally.emitted++
+	if emitter.full() {
+		return t.Flush()
+	}
+	return nil
+}
+
+// stageAnchored stages a tuple with any number of anchors, each in any number of trees.
+func (t *boltTask) stageAnchored(to []*outbox, ids []component.ID, tuple []byte) (sent bool) {
+	t.anchors = t.anchors[:0]
+	for _, id := range ids {
+		switch a := t.find(id); {
+		case a != nil && !a.settled:
+			if len(a.edges) > 0 {
+				t.anchors = append(t.anchors, a)
+			}
+		case a != nil || !t.held.mayHaveDropped(id):
+			// Sending it anyway would quietly make it at most once.
+			t.failTrees(ids, component.Error, "anchored a tuple to one that it had already acked or failed; emit first, then ack")
+			return false
+		}
+	}
+	emitter := t.executor.emitter
+	for _, box := range to {
+		edges := t.edges[:0]
+		for _, a := range t.anchors {
+			id := emitter.newEdgeID()
+			a.children ^= id
+			for _, e := range a.edges {
+				edges = append(edges, edge{e.root, id})
+			}
+		}
+		if len(t.anchors) > 1 {
+			edges = mergeByRoot(edges)
+		}
+		if cap(edges) > cap(t.edges) {
+			t.edges = edges
+		}
+		emitter.stage(box, tuple, edges)
+	}
+	return true
+}
+
+// mergeByRoot leaves one edge for each tree. With two, an ack would XOR the
+// tuple's children in twice, and they would cancel.
+func mergeByRoot(edges []edge) []edge {
+	slices.SortFunc(edges, func(a, b edge) int { return cmp.Compare(a.root, b.root) })
+	merged := edges[:1]
+	for _, e := range edges[1:] {
+		if last := &merged[len(merged)-1]; last.root == e.root {
+			last.id ^= e.id
+		} else {
+			merged = append(merged, e)
+		}
+	}
+	return merged
+}
+
+func (t *boltTask) refuse(anchors []component.ID, err error) error {
+	if !errors.As(err, new(refusal)) {
+		return err
+	}
+	t.failTrees(anchors, component.Reject, err.Error())
+	return nil
+}
+
+// failTrees fails the trees of an emit that was dropped. The anchors stay the bolt's to settle.
+func (t *boltTask) failTrees(anchors []component.ID, cause component.Cause, reason string) {
+	t.logTrouble("dropped an emit", reason)
+	var edges []edge
+	for _, id := range anchors {
+		if a := t.find(id); a != nil {
+			edges = append(edges, a.edges...)
+			a.spoiled = true
+		}
+	}
+	if len(edges) > 0 {
+		t.failEdges(mergeByRoot(edges), failure{cause: cause, by: t.node, reason: clipReason(reason)})
+	}
+}
+
+func (t *boltTask) Ack(id component.ID) bool {
+	a := t.find(id)
+	if a == nil || a.settled {
+		return t.settledUnknown(id, a, "acked", &t.tally.acked)
+	}
+	a.settled = true
+	if a.spoiled {
+		t.tally.failed++
+	} else {
+		t.tally.acked++
+		for _, e := range a.edges {
+			t.executor.reports.ack(e.root, e.id^a.children)
+		}
+	}
+	t.letGo(id)
+	return true
+}
+
+// letGo notes a held tuple as settled. It is forgotten at the next flush, so
+// that an emit wrongly anchored to it before then can still fail its trees.
+func (t *boltTask) letGo(id component.ID) {
+	if uint64(id-t.call.first) >= uint64(len(t.call.window)) {
+		t.held.settled = append(t.held.settled, id)
+	}
+}
+
+func (t *boltTask) Fail(id component.ID, cause component.Cause, reason string) bool {
+	a := t.find(id)
+	if a == nil || a.settled {
+		return t.settledUnknown(id, a, "failed", &t.tally.failed)
+	}
+	t.failAnchor(a, failure{cause: cause, by: t.node, reason: clipReason(reason)})
+	t.letGo(id)
+	return true
+}
+
+// settledUnknown deals with an ack or fail of a tuple that the task does not hold.
+func (t *boltTask) settledUnknown(id component.ID, known *anchor, verb string, count *int64) bool {
+	if known != nil || !t.held.mayHaveDropped(id) {
+		t.logTrouble("ignored an ack or fail", fmt.Sprintf("%s tuple %d, which it had already settled or was never given", verb, id))
+		return false
+	}
+	if id <= t.held.lastTimedOut || t.held.untracked == 0 {
+		return false
+	}
+	t.held.untracked--
+	*count++
+	return true
+}
+
+func (t *boltTask) failAnchor(a *anchor, f failure) {
+	a.settled = true
+	if f.cause == component.Timeout {
+		t.tally.timedOut++
+	} else {
+		t.tally.failed++
+	}
+	if len(a.edges) == 0 {
+		t.logTrouble("an untracked tuple failed, and will not be replayed", f.reason)
+	}
+	t.failEdges(a.edges, f)
+}
+
+func (t *boltTask) failEdges(edges []edge, f failure) {
+	f.shared = f.shared || len(edges) > 1
+	for _, e := range edges {
+		t.executor.reports.fail(e.root, f)
+	}
+}
+
+func (t *boltTask) Extend(id component.ID) bool {
+	if h := t.held.byID[id]; h != nil {
+		h.since = t.executor.age
+	}
+	a := t.find(id)
+	return a != nil && !a.settled
+}
+
+// Flush sends reports before tuples, so that acks never wait for credit. That
+// is safe: a parent's ack opens its children's edges.
+func (t *boltTask) Flush() error {
+	t.publishTally()
+	t.held.removeSettled()
+	t.executor.reports.flush()
+	if t.finishing != nil {
+		return t.finishing.flush()
+	}
+	return t.executor.emitter.flush()
+}
+
+func (t *boltTask) publishTally() {
+	t.totals.executed.Add(t.tally.executed)
+	t.totals.emitted.Add(t.tally.emitted)
+	t.totals.acked.Add(t.tally.acked)
+	t.totals.failed.Add(t.tally.failed)
+	t.totals.timedOut.Add(t.tally.timedOut)
+	t.tally.executed, t.tally.emitted, t.tally.acked, t.tally.failed, t.tally.timedOut = 0, 0, 0, 0, 0
+}

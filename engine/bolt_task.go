@@ -1,0 +1,262 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/shamal-stream/shamal/internal/component"
+)
+
+// boltTask drives one instance of a bolt, and is its component.Output.
+type boltTask struct {
+	task
+	executor *boltExecutor
+	bolt     component.Bolt
+	// fresh says that the instance has had no input, so a trap is not left over from another tuple.
+	fresh bool
+	// stride is how many tuples go into one call.
+	stride int
+
+	call   call
+	nextID component.ID
+	held   heldTuples
+	input  component.Input
+	ends   []uint32
+	// finishing is set while emits without anchors start trees.
+	finishing *launcher
+
+	anchors []*anchor
+	edges   []edge
+
+	// tally is added to totals at each flush, which keeps atomics off the hot path.
+	tally  struct{ executed, emitted, acked, failed, timedOut int64 }
+	totals struct{ executed, emitted, acked, failed, timedOut atomic.Int64 }
+}
+
+// call is the part of a batch that the bolt is executing.
+type call struct {
+	// tuples has the state of the whole batch, which outlives a trap, and window
+	// that of this call's, whose ids start at first.
+	tuples, window []anchor
+	first          component.ID
+}
+
+// anchor is an input tuple's place in its trees.
+type anchor struct {
+	edges []edge
+	// children is the XOR of the edges of all that has been anchored to it.
+	children uint64
+	settled  bool
+	// spoiled says that an emit anchored to it was dropped, so its ack must not count.
+	spoiled bool
+}
+
+const (
+	firstStride = 8
+	maxStride   = 1 << 13
+	// maxCallSize bounds what a guest must copy in, unless one tuple is larger.
+	maxCallSize = 128 << 10
+	// A call's results wait for its end, and so do ticks, so calls are kept about this long.
+	callTime = 10 * time.Millisecond
+)
+
+func (t *boltTask) start() error {
+	if t.endedBefore() {
+		return t.end(nil, true)
+	}
+	t.stride, t.nextID = firstStride, 1
+	return t.open()
+}
+
+func (t *boltTask) open() error {
+	bolt, err := openInstance(&t.task, t.node.definition.OpenBolt, t.context())
+	if err == nil {
+		t.bolt, t.fresh = bolt, true
+	}
+	return err
+}
+
+func (t *boltTask) discard() {
+	if t.bolt != nil {
+		_ = t.bolt.Close() // It is broken or abandoned, and that has been reported.
+		t.bolt = nil
+	}
+}
+
+func (t *boltTask) execute(b *batch) error {
+	t.call.tuples = slices.Grow(t.call.tuples[:0], b.len())[:b.len()]
+	start := uint32(0)
+	for i, end := range b.edgeEnds {
+		t.call.tuples[i] = anchor{edges: b.edges[start:end]}
+		start = end
+	}
+	for from := 0; from < b.len(); {
+		to := t.callEnd(b, from)
+		t.tally.executed += int64(to - from)
+		began := time.Now()
+		if err := t.executeRange(b, from, to); err != nil {
+			return err
+		}
+		now := time.Now()
+		t.pace(to-from, now.Sub(began))
+		if err := t.Flush(); err != nil {
+			return err
+		}
+		if err := t.executor.keepTime(now); err != nil {
+			return err
+		}
+		from = to
+	}
+	return nil
+}
+
+func (t *boltTask) callEnd(b *batch, from int) int {
+	if t.node.definition.WholeBatches {
+		return b.len()
+	}
+	fitting, _ := slices.BinarySearch(b.ends[from:], startOf(b.ends, from)+maxCallSize)
+	return from + max(1, min(t.stride, fitting))
+}
+
+func (t *boltTask) pace(count int, took time.Duration) {
+	if took > 2*callTime {
+		t.stride = max(1, int(time.Duration(count)*callTime/took))
+	} else if count == t.stride && took < callTime/2 {
+		t.stride = min(2*t.stride, maxStride)
+	}
+}
+
+// executeRange runs some of a batch's tuples. If the instance breaks, the
+// unsettled ones run again one at a time, and one is charged only when it
+// breaks a fresh instance alone: an older one may just have leaked.
+func (t *boltTask) executeRange(b *batch, from, to int) error {
+	culpable := t.fresh && to-from == 1
+	err := t.callExecute(b, from, to)
+	if err == nil {
+		return nil
+	}
+	if culpable && !t.call.tuples[from].settled {
+		t.failAnchor(&t.call.tuples[from], t.failureOf(err))
+	}
+	if err := t.replace(err, failure{cause: component.Lost, by: t.node, reason: "its instance was replaced"}, false); err != nil {
+		return err
+	}
+	for i := from; i < to; i++ {
+		if t.call.tuples[i].settled {
+			continue
+		}
+		if err := t.executeRange(b, i, i+1); err != nil {
+			return err
+		}
+		if err := t.Flush(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *boltTask) callExecute(b *batch, from, to int) error {
+	base, ends := startOf(b.ends, from), b.ends[from:to]
+	if base > 0 {
+		t.ends = t.ends[:0]
+		for _, end := range ends {
+			t.ends = append(t.ends, end-base)
+		}
+		ends = t.ends
+	}
+	window := t.call.tuples[from:to]
+	t.call.window, t.call.first = window, t.nextID
+	t.input = component.Input{Source: b.input, First: t.nextID, Data: b.data[base:b.ends[to-1]], Ends: ends}
+	t.nextID += component.ID(len(window))
+	t.fresh = false
+
+	err := t.bolt.Execute(&t.input, t)
+	t.call.window, t.input.Data = nil, nil
+	if err != nil {
+		return err
+	}
+	t.fruitless = 0
+	for i := range window {
+		if !window[i].settled {
+			t.hold(t.call.first+component.ID(i), &window[i])
+		}
+	}
+	return nil
+}
+
+func (t *boltTask) failureOf(err error) failure {
+	f := failure{cause: component.Error, by: t.node, reason: clipReason(summary(err))}
+	if errors.Is(err, component.ErrTimeout) {
+		f.cause = component.Timeout
+	}
+	return f
+}
+
+// replace opens a new instance, and fails what the broken one held.
+func (t *boltTask) replace(err error, ofHeld failure, fruitless bool) error {
+	t.discard()
+	// A worker that is going down must not charge messages for its own end.
+	if t.worker.ctx.Err() != nil || component.IsFatal(err) {
+		return t.broke(err, fruitless)
+	}
+	t.held.removeIf(func(h *heldTuple) bool {
+		t.failAnchor(&h.anchor, ofHeld)
+		return true
+	})
+	if err := t.Flush(); err != nil {
+		return err
+	}
+	if err := t.broke(err, fruitless); err != nil {
+		return err
+	}
+	return t.open()
+}
+
+func (t *boltTask) tick() error { return t.afterCallWithoutInput(t.bolt.Tick(t)) }
+
+func (t *boltTask) drain() error { return t.afterCallWithoutInput(t.bolt.Drain(t)) }
+
+// afterCallWithoutInput shares the blame for a trap among the tuples that the bolt held.
+func (t *boltTask) afterCallWithoutInput(err error) error {
+	if err == nil {
+		return t.Flush()
+	}
+	f := t.failureOf(err)
+	f.shared = true
+	return t.replace(err, f, t.fresh)
+}
+
+// endInput drains the bolt, and at the end of finite input finishes it. A
+// failure here loses what the instance had gathered, so it ends the run.
+func (t *boltTask) endInput(finished bool) error {
+	err := t.bolt.Drain(t)
+	if err == nil {
+		err = t.Flush()
+	}
+	if err == nil && finished {
+		err = t.finish()
+	}
+	if err != nil {
+		return fmt.Errorf("%s could not finish: %w", t.node, err)
+	}
+	bolt := t.bolt
+	t.bolt = nil
+	return t.end(bolt, finished)
+}
+
+func (t *boltTask) finish() error {
+	t.source.startDraining()
+	t.source.start()
+	// The launcher has an emitter of its own: its tuples must not leave before it has them in the ledger.
+	t.finishing = newLauncher(t.source, newEmitter(t.worker, t.node))
+	if err := t.bolt.Finish(t); err != nil {
+		return err
+	}
+	if err := t.Flush(); err != nil {
+		return err
+	}
+	return t.finishing.settleAll(time.Time{})
+}

@@ -1,0 +1,161 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"github.com/shamal-stream/shamal/internal/tuple"
+)
+
+// refusal is why a well-formed tuple cannot be sent. Trying again would not
+// help, and the instance that emitted it is sound.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+// emitter stages one goroutine's tuples by destination and sends them as batches.
+type emitter struct {
+	worker *Worker
+	// routes has, for each stream, one for each subscriber.
+	routes [][]*route
+	filled []*outbox
+	// staged is the size of what is in the filled outboxes.
+	staged int
+	random uint64
+
+	chosen []*outbox
+	head   []byte
+	parts  [2][]byte
+}
+
+// outbox gathers what one sender has for one input of one task.
+type outbox struct {
+	task, input int
+	peer        int
+	// inbox is nil if the task is on another worker.
+	inbox  *inbox
+	batch  *batch
+	chosen uint64
+}
+
+func newEmitter(w *Worker, from *node) *emitter {
+	e := &emitter{worker: w, routes: make([][]*route, len(from.subscribers)), random: rand.Uint64()}
+	for stream, subscribers := range from.subscribers {
+		for _, s := range subscribers {
+			e.routes[stream] = append(e.routes[stream], newRoute(w, s))
+		}
+	}
+	return e
+}
+
+// destinations validates a tuple and says where it goes, until the next call.
+// An error is a refusal, or else the fault of a broken instance.
+func (e *emitter) destinations(stream, task int, t []byte) (to []*outbox, err error) {
+	if uint(stream) >= uint(len(e.routes)) {
+		return nil, fmt.Errorf("emitted on stream %d, but declares %d streams", stream, len(e.routes))
+	}
+	if len(t) > e.worker.maxTupleSize {
+		return nil, refusal(fmt.Sprintf("emitted a tuple of %d bytes, and the limit is %d", len(t), e.worker.maxTupleSize))
+	}
+	if err := tuple.Check(t); err != nil {
+		if errors.Is(err, tuple.ErrTooDeep) {
+			return nil, refusal("emitted a bad tuple: " + err.Error())
+		}
+		return nil, fmt.Errorf("emitted a bad tuple: %w", err)
+	}
+	to = e.chosen[:0]
+	for _, r := range e.routes[stream] {
+		if to, err = r.choose(to, task, t); err != nil {
+			return nil, err
+		}
+	}
+	if cap(to) > cap(e.chosen) {
+		e.chosen = to
+	}
+	return to, nil
+}
+
+// newEdgeID steps a SplitMix64 generator. Guests never see its output.
+func (e *emitter) newEdgeID() uint64 {
+	for {
+		e.random += 0x9e3779b97f4a7c15
+		id := (e.random ^ e.random>>30) * 0xbf58476d1ce4e5b9
+		id = (id ^ id>>27) * 0x94d049bb133111eb
+		if id ^= id >> 31; id != 0 {
+			return id
+		}
+	}
+}
+
+func (e *emitter) open(box *outbox) {
+	box.batch = newBatch(box.task, box.input)
+	e.filled = append(e.filled, box)
+}
+
+// stage adds a tuple with any number of edges to an outbox.
+func (e *emitter) stage(box *outbox, t []byte, edges []edge) {
+	if box.batch == nil {
+		e.open(box)
+	}
+	box.batch.edges = append(box.batch.edges, edges...)
+	box.batch.add(t)
+	e.staged += len(t) + 8 + edgeSize*len(edges)
+}
+
+// stageInTree adds a tuple of one tree to each outbox, and returns the XOR of its new edges.
+func (e *emitter) stageInTree(to []*outbox, t []byte, root uint64) (edges uint64) {
+	for _, box := range to {
+		if box.batch == nil {
+			e.open(box)
+		}
+		id := e.newEdgeID()
+		box.batch.edges = append(box.batch.edges, edge{root, id})
+		box.batch.add(t)
+		edges ^= id
+	}
+	e.staged += len(to) * (len(t) + 8 + edgeSize)
+	return edges
+}
+
+// full leaves room in a task's window for a second batch, so that the sender
+// and the receiver can work at once.
+func (e *emitter) full() bool { return e.staged >= e.worker.budget.window/2 }
+
+// flush sends all that is staged, waiting for credit. It fails only if the worker is stopping.
+func (e *emitter) flush() (err error) {
+	for _, box := range e.filled {
+		if err == nil {
+			err = e.send(box)
+		}
+		box.batch = nil
+	}
+	e.filled, e.staged = e.filled[:0], 0
+	return err
+}
+
+func (e *emitter) send(box *outbox) error {
+	if box.inbox != nil {
+		return box.inbox.put(box.batch)
+	}
+	e.head = box.batch.appendHead(e.head[:0])
+	e.parts = [2][]byte{e.head, box.batch.data}
+	err := e.worker.links().Send(e.worker.ctx, box.peer, box.task, e.parts[:]...)
+	e.parts[1] = nil
+	box.batch.recycle()
+	return err
+}
+
+// load is the bytes that a task has yet to get through, as far as this sender knows.
+func (box *outbox) load(w *Worker) (load int) {
+	if box.inbox != nil {
+		load = int(box.inbox.lane(box.task).backlog.Load())
+	} else {
+		load = min(w.links().Backlog(box.peer, box.task), math.MaxInt32)
+	}
+	if box.batch != nil {
+		load += box.batch.size()
+	}
+	return load
+}

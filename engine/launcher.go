@@ -1,0 +1,243 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/shamal-stream/shamal/internal/component"
+)
+
+// launcher takes a task's new messages, on its executor's goroutine. It stages
+// them without a lock, within the room that it last saw, and admits them to the
+// source a batch at a time.
+type launcher struct {
+	*flights
+	worker   *Worker
+	instance uint32
+	// probe is nil unless the worker keeps dying.
+	probe *probe
+
+	room, roomBytes int
+	staged          []*message
+	stagedBytes     int
+	spare           []*message
+	// leadCursor is that of an untracked message before all of the staged ones.
+	leadCursor []byte
+	// untracked counts the messages staged without tracking; presumed are those
+	// of them with an id, which count as acked since there are no ackers.
+	untracked, presumed int64
+	untrackedCursor     bool
+	verdicts            []component.Verdict
+	// taken counts every message, to tell an idle call from a busy one.
+	taken uint64
+}
+
+func newLauncher(s *source, e *emitter) *launcher {
+	return &launcher{flights: newFlights(s, e), worker: s.worker, probe: newProbe(s)}
+}
+
+func (l *launcher) emit(m *component.Message) error {
+	l.taken++
+	tracked := m.Tracking != component.Untracked && l.worker.topology.Ackers > 0
+	if tracked && (l.room <= 0 || l.roomBytes <= 0) {
+		if err := l.waitForRoom(); err != nil {
+			return err
+		}
+	}
+	to, err := l.emitter.destinations(m.Stream, m.Task, m.Tuple)
+	switch {
+	case err != nil:
+		return l.refuse(m, err)
+	case !tracked:
+		l.stageUntracked(m, to)
+	case l.probe != nil:
+		return l.probe.send(l, m, to)
+	default:
+		l.stage(l.keep(m), to)
+	}
+	if l.emitter.full() || l.stagedBytes >= maxWindow || l.untracked >= maxRoom {
+		return l.flush()
+	}
+	return nil
+}
+
+// keep copies a message into the staged list.
+func (l *launcher) keep(from *component.Message) *message {
+	var m *message
+	if last := len(l.spare) - 1; last >= 0 {
+		m, l.spare = l.spare[last], l.spare[:last]
+	} else {
+		m = &message{source: l.source}
+	}
+	m.bytes = append(append(m.bytes[:0], from.Tuple...), from.Cursor...)
+	m.tupleSize, m.stream, m.task, m.id, m.instance = len(from.Tuple), from.Stream, from.Task, from.ID, 0
+	if from.Tracking == component.WithVerdict {
+		m.instance = l.instance
+	}
+	l.staged = append(l.staged, m)
+	l.room--
+	l.roomBytes -= m.size()
+	l.stagedBytes += m.size()
+	return m
+}
+
+func (l *launcher) stageUntracked(m *component.Message, to []*outbox) {
+	for _, box := range to {
+		l.emitter.stage(box, m.Tuple, nil)
+	}
+	l.untracked++
+	if m.Tracking != component.Untracked {
+		l.presumed++
+	}
+	if m.Tracking == component.WithVerdict {
+		l.verdicts = append(l.verdicts, component.Verdict{ID: m.ID})
+	}
+	if len(m.Cursor) > 0 {
+		l.untrackedCursor = true
+		cursor := &l.leadCursor
+		if len(l.staged) > 0 {
+			cursor = &l.staged[len(l.staged)-1].laterCursor
+		}
+		*cursor = append((*cursor)[:0], m.Cursor...)
+	}
+}
+
+// refuse makes a dead letter of a message that cannot be sent, tracked or not.
+func (l *launcher) refuse(m *component.Message, err error) error {
+	if !errors.As(err, new(refusal)) {
+		return err
+	}
+	_, err = l.keepDoomed(m, err.Error())
+	return err
+}
+
+func (l *launcher) reject(bad *component.BadInput) error {
+	l.taken++
+	m, err := l.keepDoomed(&component.Message{Task: component.AnyTask, Tuple: bad.Raw, Cursor: bad.Cursor}, bad.Reason)
+	if err == nil {
+		m.badInput, m.origin = true, clipReason(bad.Origin)
+	}
+	return err
+}
+
+func (l *launcher) keepDoomed(from *component.Message, reason string) (*message, error) {
+	if l.room <= 0 || l.roomBytes <= 0 {
+		if err := l.waitForRoom(); err != nil {
+			return nil, err
+		}
+	}
+	m := l.keep(from)
+	m.history = &history{attempts: 1, last: failure{cause: component.Reject, by: l.source.node, reason: clipReason(reason)}}
+	return m, nil
+}
+
+func (l *launcher) waitForRoom() error {
+	if err := l.flush(); err != nil {
+		return err
+	}
+	for l.refreshRoom() == 0 {
+		if err := l.worker.wait(l.source.changed, forever); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// refreshRoom returns how many messages would go without waiting. Nothing may be staged.
+func (l *launcher) refreshRoom() int {
+	s := l.source
+	s.shard.mu.Lock()
+	defer s.shard.mu.Unlock()
+	l.restock()
+	if l.roomBytes <= 0 {
+		return 0
+	}
+	return l.room
+}
+
+func (l *launcher) restock() {
+	s := l.source
+	l.room, l.roomBytes = s.room()
+	if l.probe != nil {
+		l.room = min(l.room, max(0, 1-int(s.counts.Pending)))
+	}
+	l.spare = append(l.spare, s.spare...)
+	s.spare = s.spare[:0]
+}
+
+// flush puts the staged trees in the ledger, and only then sends their tuples.
+func (l *launcher) flush() error {
+	if len(l.staged) == 0 && l.untracked == 0 {
+		return nil
+	}
+	unheard, err := l.admitStaged()
+	// At most once: the cursor must be past a message before the message leaves.
+	if err == nil && l.untrackedCursor {
+		err = l.source.save()
+	}
+	l.untrackedCursor = false
+	if err == nil {
+		err = l.send()
+	}
+	if limit := max(l.worker.budget.pending/verdictSize, l.worker.topology.MaxPending); err == nil && unheard > 2*limit {
+		err = fmt.Errorf("emitted over %d messages with ids in one call; return from next, so that their verdicts can be heard", 2*limit)
+	}
+	return err
+}
+
+const verdictSize = 16
+
+// admitStaged returns how many verdicts the spout has yet to hear.
+func (l *launcher) admitStaged() (unheard int, err error) {
+	s := l.source
+	s.shard.mu.Lock()
+	for s.alone != nil {
+		s.shard.mu.Unlock()
+		if err := l.worker.wait(s.changed, forever); err != nil {
+			return 0, err
+		}
+		s.shard.mu.Lock()
+	}
+	defer s.shard.mu.Unlock()
+	s.passCursor(s.tail, l.leadCursor)
+	for _, m := range l.staged {
+		s.admit(m)
+		if m.history == nil {
+			s.launch(m)
+		} else {
+			s.counts.Failed++
+			s.doom(m)
+		}
+	}
+	l.launched()
+	s.counts.Emitted += l.untracked
+	s.counts.Acked += l.presumed
+	s.verdicts = append(s.verdicts, l.verdicts...)
+	l.staged, l.leadCursor, l.verdicts = l.staged[:0], l.leadCursor[:0], l.verdicts[:0]
+	l.stagedBytes, l.untracked, l.presumed = 0, 0, 0
+	l.restock()
+	return len(s.verdicts), nil
+}
+
+// drainPeriod is how often a task that waits for its last messages asks bolts to flush.
+const drainPeriod = 250 * time.Millisecond
+
+// settleAll waits, asking bolts to flush, until nothing is pending or the deadline passes.
+func (l *launcher) settleAll(deadline time.Time) error {
+	var nextDrain time.Time
+	for l.source.snapshot().Pending > 0 {
+		now := time.Now()
+		if !deadline.IsZero() && now.After(deadline) {
+			break
+		}
+		if !now.Before(nextDrain) {
+			l.worker.markers.sendDrain(l.source.node)
+			nextDrain = now.Add(drainPeriod)
+		}
+		if err := l.worker.wait(l.source.changed, nextDrain.Sub(now)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/shamal-stream/shamal/internal/component"
+)
+
+// position is what a task needs to go on in another process.
+//
+// Stored, version 1: the version, ended, deaths (a byte each), flying and
+// blamed (64 bits each, little-endian), then the cursor.
+type position struct {
+	// cursor ends the settled prefix of the task's messages.
+	cursor []byte
+	// ended says that the task reached the end of its input, and all of it settled.
+	ended bool
+	// flying and blamed are fingerprints of messages, or 0. See probe.
+	flying, blamed uint64
+	deaths         uint8
+}
+
+const (
+	positionVersion  = 1
+	positionHeadSize = 19
+)
+
+func (p *position) append(dst []byte) []byte {
+	dst = append(dst, positionVersion, flag(p.ended), p.deaths)
+	dst = little.AppendUint64(little.AppendUint64(dst, p.flying), p.blamed)
+	return append(dst, p.cursor...)
+}
+
+func parsePosition(stored []byte) (position, error) {
+	switch {
+	case len(stored) == 0:
+		return position{}, nil
+	case stored[0] != positionVersion:
+		return position{}, fmt.Errorf("the position has format %d, and this release reads format %d: use a newer shamal", stored[0], positionVersion)
+	case len(stored) < positionHeadSize:
+		return position{}, errors.New("the position is cut short")
+	}
+	return position{
+		ended: stored[1] == 1, deaths: stored[2],
+		flying: little.Uint64(stored[3:]), blamed: little.Uint64(stored[11:]),
+		cursor: append([]byte(nil), stored[positionHeadSize:]...),
+	}, nil
+}
+
+// Resume turns a position saved by one run into the one for the next to start
+// from: its cursor alone, or nil if it has none.
+func Resume(saved []byte) ([]byte, error) {
+	p, err := parsePosition(saved)
+	if err != nil || len(p.cursor) == 0 {
+		return nil, err
+	}
+	return (&position{cursor: p.cursor}).append(nil), nil
+}
+
+func (s *source) saveChange(change func(*position)) error {
+	s.shard.mu.Lock()
+	change(&s.saved)
+	s.unsaved = true
+	s.shard.mu.Unlock()
+	return s.save()
+}
+
+// save stores the position if it has moved.
+func (s *source) save() error {
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	s.shard.mu.Lock()
+	moved := s.unsaved
+	if moved {
+		s.position, s.unsaved = s.saved.append(s.position[:0]), false
+	}
+	s.shard.mu.Unlock()
+	if !moved {
+		return nil
+	}
+	if err := s.worker.positions.Save(s.node.Name, s.index, s.position); err != nil {
+		return component.Fatal(fmt.Errorf("saving the position of %s: %w", s.node, err))
+	}
+	return nil
+}
+
+const (
+	// savePeriod bounds how much settled work is done again after a worker's death.
+	savePeriod = 100 * time.Millisecond
+	// A worker that keeps dying saves more often, to close in on the cause.
+	warySavePeriod = 2 * time.Millisecond
+)
+
+// savePositions also saves once at the end, for a run that stops short.
+func (w *Worker) savePositions() error {
+	waryUntil := time.Now().Add(2 * maxProbeTime)
+	ticker := time.NewTicker(savePeriod)
+	defer ticker.Stop()
+	if w.keepsDying {
+		ticker.Reset(warySavePeriod)
+	}
+	for stopping := false; !stopping; {
+		select {
+		case <-w.ctx.Done():
+			stopping = true
+		case now := <-ticker.C:
+			if w.keepsDying && now.After(waryUntil) {
+				ticker.Reset(savePeriod)
+			}
+		}
+		for _, e := range w.spoutExecutors {
+			for _, t := range e.tasks {
+				if err := t.source.save(); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,133 @@
+package engine
+
+import (
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/shamal-stream/shamal/acker"
+	"github.com/shamal-stream/shamal/internal/component"
+)
+
+// shard is one acker: a ledger, and the sources whose trees are in it.
+//
+// It has no goroutine. Whoever has a report applies it under the lock, once a
+// batch, which saves a wake-up on every hop.
+type shard struct {
+	mu      sync.Mutex
+	ledger  acker.Ledger[*message]
+	sources []*source
+}
+
+const (
+	// Trees are renewed, and held tuples aged, this often in a message_timeout.
+	ticksPerTimeout = 4
+	// Holders time tuples out themselves, so the ledger only catches trees that
+	// nobody holds. It allows two timeouts, so that a late renewal costs nothing.
+	ledgerAge = 2 * ticksPerTimeout
+)
+
+// apply takes failures first, so that a failed tuple outweighs an ack beside it.
+func (s *shard) apply(news *report) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(news.failures) > 0 {
+		now := time.Now()
+		for _, f := range news.failures {
+			if m, outcome := s.ledger.Fail(f.root); outcome == acker.Failed {
+				m.source.flightFailed(m, f.failure, now)
+			}
+		}
+	}
+	var touched *source
+	for _, a := range news.acks {
+		if m, outcome := s.ledger.Ack(a.root, a.id); outcome == acker.Acked {
+			if touched != nil && touched != m.source {
+				touched.notify()
+			}
+			touched = m.source
+			touched.flightAcked(m)
+		}
+	}
+	if touched != nil {
+		touched.notify()
+	}
+	for _, root := range news.renewals {
+		s.ledger.Renew(root)
+	}
+}
+
+// tick replays the trees that no worker has spoken for.
+func (s *shard) tick() {
+	now := time.Now()
+	for _, source := range s.sources {
+		for _, l := range source.launches {
+			l.eachUnsent(s.ledger.Renew)
+		}
+	}
+	s.ledger.Tick(ledgerAge, func(m *message) {
+		m.source.flightFailed(m, failure{cause: component.Lost, reason: "no worker holds its tuples"}, now)
+	})
+}
+
+// loseAll replays every tree. One death is heard of from many peers, so a
+// message is marked for it once for each value of connections.
+func (s *shard) loseAll(reason string, connections uint32) (count int) {
+	now := time.Now()
+	s.ledger.FailAll(func(m *message) {
+		count++
+		if h := m.past(); h.lastDeath != connections {
+			h.lastDeath = connections
+			h.workerDied(m.source.alone == m)
+		}
+		m.source.flightFailed(m, failure{cause: component.Lost, reason: reason}, now)
+	})
+	return count
+}
+
+// staggerSuspects keeps the suspects of different tasks from all flying the
+// moment that a worker is back, when the culprit would take the others with it.
+func (s *shard) staggerSuspects() {
+	now := time.Now()
+	for _, source := range s.sources {
+		source.suspectsWaitUntil = now.Add(rand.N(suspectJitter))
+	}
+}
+
+func (s *shard) wakeReplays() {
+	for _, source := range s.sources {
+		source.replayDue.raise()
+	}
+}
+
+// eachShard calls visit with the shard locked.
+func (w *Worker) eachShard(visit func(*shard)) {
+	for _, s := range w.shards {
+		s.mu.Lock()
+		visit(s)
+		s.mu.Unlock()
+	}
+}
+
+// renewTrees tells the ledgers of all that this worker holds, so that waiting is not failing.
+func (w *Worker) renewTrees() {
+	news := newReports(w)
+	ticker := time.NewTicker(w.agingPeriod())
+	defer ticker.Stop()
+	for {
+		select {
+		case <-w.ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		for _, e := range w.boltExecutors {
+			e.inbox.eachRoot(news.renew)
+			news.flush()
+		}
+		w.eachShard((*shard).tick)
+	}
+}
+
+func (w *Worker) agingPeriod() time.Duration {
+	return max(w.topology.MessageTimeout/ticksPerTimeout, time.Millisecond)
+}

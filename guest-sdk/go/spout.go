@@ -1,7 +1,6 @@
 package shamal
 
 import (
-	"errors"
 	"io"
 	"math"
 	"strconv"
@@ -22,7 +21,8 @@ type Spout struct {
 	// Open runs first. See [Task.ResumeCursor].
 	Open func(task *Task) error
 	// Next emits what is ready, ideally [Source.Room] messages, and returns io.EOF
-	// when the input has ended. It should call [Source.Wait] and not block.
+	// itself, unwrapped, when the input has ended. It should call [Source.Wait] and
+	// not block.
 	Next func(out *Source) error
 	// Verdict gives the final outcome of a message that was emitted with an id.
 	Verdict func(task *Task, id uint64, outcome Outcome) error
@@ -85,7 +85,7 @@ func (s *Source) read(size int32) []byte {
 func (s *Source) next(next func(*Source) error, size int32) (int32, error) {
 	s.room, s.sent, s.wait = int(abi.Uint32(s.read(size))), 0, -1
 	switch err := next(s); {
-	case errors.Is(err, io.EOF):
+	case err == io.EOF: //nolint:errorlint // A wrapped EOF is a read that failed, not the end of input.
 		return abi.InputEnded, nil
 	case err != nil:
 		s.out.flush() // What was read before the error is good, and may not come again.

@@ -1,6 +1,9 @@
 package rewrite
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Costs, in units of Fuel. Any other instruction that does something costs 1.
 const (
@@ -28,11 +31,13 @@ type function struct {
 
 // edit is a change to the instruction at an offset. A function's edits are in order.
 type edit struct {
-	offset int
-	kind   editKind
-	cost   int
-	label  uint32 // for editShortcut
-	calls  bool   // for editLoop: other code may spend fuel while the loop runs
+	offset  int
+	kind    editKind
+	cost    int
+	label   uint32   // for editShortcut
+	calls   bool     // for editLoop: other code may spend fuel while the loop runs
+	sealed  bool     // for editLoop: no branch leaves it
+	carried []uint32 // for editLoop: see carriedLocals
 }
 
 type editKind byte
@@ -58,16 +63,17 @@ type analysis struct {
 	frame
 	in, previous, beforePrevious instruction
 
-	blocks  []block
-	span    int
-	owed    int
-	calls   int // of any function, or charges by length
-	weight  int // see compileWeight
-	nonLeaf bool
-	edges   int
-	carried int // values passed along branches and to and from calls
-	reloads int // places after which wazero reloads every mutable global
-	held    int // operands that wait on the stack, summed over the edges
+	blocks        []block
+	span          int
+	owed          int
+	calls         int  // of any function, or charges by length
+	weight        int  // see compileWeight
+	hasReferences bool // among the locals
+	nonLeaf       bool
+	edges         int
+	carried       int // values passed along branches and to and from calls
+	reloads       int // places after which wazero reloads every mutable global
+	held          int // operands that wait on the stack, summed over the edges
 }
 
 func (a *analysis) readFunction(section *reader) {
@@ -81,6 +87,7 @@ func (a *analysis) readFunction(section *reader) {
 	r := section.sized()
 	r.bound("bytes in one function", uint64(len(r.payload())), MaxFunctionBytes)
 	t := m.typeOf(uint32(index))
+	a.hasReferences = slices.ContainsFunc(t.params, isReference)
 	a.readLocals(&r, len(t.params))
 	a.readBody(&r, len(t.results))
 
@@ -104,7 +111,9 @@ func (a *analysis) readLocals(r *reader, params int) {
 	locals := uint64(params)
 	r.each("locals in one function", MaxLocals, func() {
 		locals += uint64(r.u32())
-		a.vectors = r.valueType() == typeV128 || a.vectors
+		t := r.valueType()
+		a.vectors = a.vectors || t == typeV128
+		a.hasReferences = a.hasReferences || isReference(t)
 	})
 	a.declarations.data = r.data[:r.pos]
 	r.bound("locals in one function", locals, MaxLocals)

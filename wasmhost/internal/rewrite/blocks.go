@@ -1,5 +1,7 @@
 package rewrite
 
+import "slices"
+
 // block is a block, loop or if that is open, or the function itself.
 type block struct {
 	op                        uint16
@@ -10,6 +12,7 @@ type block struct {
 	edges                     int // branches to it
 	edit                      int // a loop's place in edits
 	calls                     int // analysis.calls on entering
+	outermost                 int // the place among the open blocks of the furthest target of a branch inside
 	firstEvent                int
 	label, elseLabel          uint32 // in the flow
 	heightInside, heightAfter int    // of the operand stack
@@ -22,7 +25,7 @@ func (a *analysis) open(r *reader) {
 	b := block{
 		op: in.op, arity: in.results, plain: in.params+in.results == 0,
 		branched: unreached, calls: a.calls, start: in.start,
-		firstEvent: len(a.events), label: a.newLabel(),
+		outermost: len(a.blocks), firstEvent: len(a.events), label: a.newLabel(),
 	}
 	switch in.op {
 	case opIf:
@@ -67,9 +70,13 @@ func (a *analysis) close() {
 	b := &a.blocks[len(a.blocks)-1]
 	a.blocks = a.blocks[:len(a.blocks)-1]
 	a.height = b.heightAfter
+	a.reach(b.outermost)
 	if b.op == opLoop {
 		e := &a.edits[b.edit]
 		e.cost, e.calls = max(b.entry, b.branched)+1, a.calls > b.calls
+		if !e.calls {
+			e.sealed, e.carried = b.outermost >= len(a.blocks), a.carriedLocals(b)
+		}
 		a.merge(b.label, b.firstEvent)
 		return
 	}
@@ -88,6 +95,29 @@ func (a *analysis) close() {
 	a.span = max(a.span, b.branched)
 }
 
+// carriedLocals returns the locals that a tight loop may pass from one turn to the next.
+func (a *analysis) carriedLocals(loop *block) (locals []uint32) {
+	const tightLoopEvents, registers = 100, 10
+	events := a.events[loop.firstEvent:]
+	if len(events) > tightLoopEvents || a.hasReferences { // an untyped select takes no reference
+		return nil
+	}
+	for _, e := range events {
+		if e.kind == flowSet && a.setIn[e.index] == crosses && len(locals) < registers && !slices.Contains(locals, e.index) {
+			locals = append(locals, e.index)
+		}
+	}
+	a.values += len(locals)
+	a.weight += 2 * len(locals)
+	return locals
+}
+
+func (a *analysis) reach(target int) {
+	if n := len(a.blocks); n > 0 {
+		a.blocks[n-1].outermost = min(a.blocks[n-1].outermost, target)
+	}
+}
+
 func (a *analysis) branch(r *reader, label uint32) {
 	if uint64(label) >= uint64(len(a.blocks)) {
 		r.malformed("there is no label %d", label)
@@ -97,6 +127,7 @@ func (a *analysis) branch(r *reader, label uint32) {
 	a.addEdges(1)
 	a.carried += b.arity
 	a.note(flowBranch, b.label)
+	a.reach(len(a.blocks) - 1 - int(label))
 	if a.span != unreached {
 		b.branched = max(b.branched, a.span+1)
 		b.edges++

@@ -15,9 +15,13 @@ type bodyWriter struct {
 type label struct {
 	depth    int // how many blocks of the guarded code enclose it
 	loopCost int // not 0 for a checked loop, which opens two blocks
+	carried  []uint32
 	// cached is set inside a loop that calls nothing. There the countdown is read from a
 	// local, which keeps a store and a load out of each turn's chain of dependencies.
 	cached bool
+	// sealed is set inside such a loop if its only way out is its end, where the local is
+	// then written back. Any other loop writes it back on each turn.
+	sealed bool
 }
 
 func (w *bodyWriter) write(f *function, t *funcType) {
@@ -108,7 +112,8 @@ func (w *bodyWriter) relabel(original uint32) uint32 {
 // because wazero lays an else out after all that follows its then: the call stays out of
 // line, and a turn takes no more jumps than it did.
 func (w *bodyWriter) open(original []byte, loop edit) {
-	l := label{depth: w.depth() + 1, loopCost: loop.cost, cached: w.top().cached}
+	l := label{depth: w.depth() + 1, loopCost: loop.cost, carried: loop.carried, cached: w.top().cached}
+	l.sealed = loop.sealed || w.top().sealed
 	if loop.cost > 0 && !loop.calls && !l.cached {
 		l.cached = true
 		w.cacheFuel()
@@ -126,6 +131,9 @@ func (w *bodyWriter) open(original []byte, loop edit) {
 func (w *bodyWriter) close() {
 	if cost := w.top().loopCost; cost > 0 {
 		w.raw(opElse)
+		for _, local := range w.top().carried {
+			w.renew(local)
+		}
 		w.op(opCall, w.refuel)
 		w.adjust(w.fuel, cost) // the turn starts again, and must not run out again
 		w.recacheFuel()
@@ -133,5 +141,10 @@ func (w *bodyWriter) close() {
 		w.raw(opEnd)
 	}
 	w.raw(opEnd)
+	sealed := w.top().sealed
 	w.labels = w.labels[:len(w.labels)-1]
+	if sealed && !w.top().sealed {
+		w.op(opLocalGet, w.localFuel)
+		w.op(opGlobalSet, w.fuel)
+	}
 }

@@ -22,20 +22,32 @@ func (w *bodyWriter) recacheFuel() {
 	}
 }
 
-// spend charges cost and pushes the fuel left. The global is always written, so that no
-// way out of a loop needs code of its own.
+// spend charges cost and pushes the fuel left.
 func (w *bodyWriter) spend(cost int) {
 	if w.top().cached {
 		w.op(opLocalGet, w.localFuel)
 		w.i32(-cost)
 		w.raw(opI32Add)
 		w.op(opLocalTee, w.localFuel)
-		w.op(opGlobalSet, w.fuel)
-		w.op(opLocalGet, w.localFuel)
+		if !w.top().sealed {
+			w.op(opGlobalSet, w.fuel)
+			w.op(opLocalGet, w.localFuel)
+		}
 		return
 	}
 	w.adjust(w.fuel, -cost)
 	w.op(opGlobalGet, w.fuel)
+}
+
+// renew sets a local to itself, in a way that wazero takes for a new value. A loop variable
+// that lives across any call, however rare, is stored to the stack on every turn; its copy
+// is stored only on the way to the call.
+func (w *bodyWriter) renew(local uint32) {
+	w.op(opLocalGet, local)
+	w.op(opLocalGet, local)
+	w.i32(0)
+	w.raw(opSelect)
+	w.op(opLocalSet, local)
 }
 
 // refuelIfNegative pops a counter.

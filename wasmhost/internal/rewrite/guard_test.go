@@ -92,6 +92,32 @@ func TestLongStraightCodeIsChargedByLength(t *testing.T) {
 	}
 }
 
+func TestShortLoopsPayHoweverTheyEnd(t *testing.T) {
+	const turns, instructionsInTurn = 1000, 6
+	var turn code
+	turn.raw(opI32Const, 0, opLocalSet, 0, opBlock, typeEmpty, opLoop, typeEmpty)
+	turn.raw(opLocalGet, 0, opI32Const, 1, opI32Add, opLocalTee, 0)
+	turn.i32(turns)
+	turn.raw(opI32LtS, opBrIf, 0)
+	for name, exit := range map[string][]byte{
+		"at their end":  nil,
+		"by a branch":   {opBr, 1},
+		"from a block":  {opBlock, typeEmpty, opBr, 2, opEnd},
+		"by a br_table": {opI32Const, 0, opBrTable, 1, 1, 0},
+		"by returning":  {opReturn},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h, instance := startCompiled(t, program(0, body(1, turn, exit, []byte{opEnd, opEnd})))
+			for range 3 * Fuel / (turns * instructionsInTurn) {
+				call(t, instance, "run")
+			}
+			if h.yields < 3 {
+				t.Errorf("%d yields, want at least 3", h.yields)
+			}
+		})
+	}
+}
+
 func TestRecursionIsStoppedWithinTheStackBudget(t *testing.T) {
 	const n = 200
 	recurse := []byte{opCall, 0}

@@ -18,7 +18,7 @@ import (
 )
 
 // Version changes whenever Guard's output does. It belongs in the compile cache's key.
-const Version = "2"
+const Version = "3"
 
 // What a guarded module imports, after its own imports.
 const (

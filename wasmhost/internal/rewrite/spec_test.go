@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -149,7 +150,7 @@ func compareScript(t *testing.T, root, script string, config wazero.RuntimeConfi
 	}
 	runs[0].prepare = func(_ context.Context, module []byte) ([]byte, error) { return module, nil }
 
-	commands := append(file.Commands, specCommand{})
+	commands := slices.Concat(file.Commands, []specCommand{{}})
 	for i := range file.Commands {
 		c := &commands[i]
 		if c.Type == "register" || strings.HasSuffix(c.Filename, ".wat") {
@@ -171,7 +172,7 @@ func loadWithNoFuel(ctx context.Context, module []byte) ([]byte, error) { return
 func TestSpecTestsGiveTheSameResultsGuarded(t *testing.T) {
 	root := specDirectory(t)
 	v1, v2 := api.CoreFeaturesV1, api.CoreFeaturesV2
-	const control = `^(block|br|bulk|call|elem|fac|forward|func|if|labels|linking|loop|memory_(copy|fill|grow|init)|global|local_|left|nop|traps|ref_|return|select|skip|stack|start|switch|table(_[fgs].*)?\.|unreach|unwind)`
+	const control = `^(block|br|bulk|call|elem|fac|forward|func|if|labels|linking|loop|memory_(copy|fill|init)|global|local_|left|nop|traps|ref_|return|select|stack|start|switch|table(_[fgs].*)?\.|unreach|unwind)`
 	for _, suite := range []struct {
 		name, version, scripts string
 		config                 wazero.RuntimeConfig

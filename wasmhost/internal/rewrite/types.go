@@ -65,11 +65,13 @@ func (r *reader) valueType() byte {
 	return t
 }
 
+func isReference(t byte) bool { return t == typeFuncref || t == typeExternref }
+
 func (r *reader) referenceType() {
 	if r.more() && r.peek() <= typeEmpty { // a type index, or a table with an initial value
 		r.refuse(gc)
 	}
-	if t := r.valueType(); t != typeFuncref && t != typeExternref {
+	if t := r.valueType(); !isReference(t) {
 		r.malformed("%s is not a reference type", typeNames[t])
 	}
 }

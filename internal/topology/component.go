@@ -22,6 +22,10 @@ func (t *Topology) readComponent(top *section, e entry, spout bool) Component {
 		refused = notOnSpouts
 	}
 	s := top.section(e, c.Label(), c.Label()+": ", top.key(c.Path()[0]).Keys, refused)
+	if near := misspelt(top, s, &c); near != "" {
+		s.report(s.at, "%s is not in the file and has nothing to run; did you mean %s?", c.Label(), quote(near))
+		s.broken = true
+	}
 	t.readCode(s, &c)
 	c.Parallelism = s.integer("parallelism", 0)
 	if c.Tasks = s.integer("tasks", c.Parallelism); c.Tasks < c.Parallelism {
@@ -37,6 +41,20 @@ func (t *Topology) readComponent(top *section, e entry, spout bool) Component {
 		readInputs(s, &c)
 	}
 	return c
+}
+
+// misspelt returns the name that was probably meant by a --set which made a component of its own.
+func misspelt(top, s *section, c *Component) string {
+	if s.at.Set == "" || s.has("uses") || s.has("module") || s.full() {
+		return ""
+	}
+	var names []string
+	for _, e := range top.get(c.Path()[0]).value.entries {
+		if e.at.Set == "" {
+			names = append(names, e.key)
+		}
+	}
+	return Suggest(c.Name, names)
 }
 
 // readCode reads what the component runs.

@@ -66,6 +66,12 @@ func parseSize(n *node) (int64, error) {
 	return int64(min(value, math.MaxInt64)), nil
 }
 
+// formatSize is exact, so that two sizes that differ never look the same.
 func formatSize(size int64) string {
-	return strings.ReplaceAll(humanize.IBytes(uint64(size)), " ", "")
+	for i, unit := range []string{"GiB", "MiB", "KiB"} {
+		if scale := int64(1) << (30 - 10*i); size%scale == 0 {
+			return fmt.Sprint(size/scale, unit)
+		}
+	}
+	return fmt.Sprint(size, " bytes")
 }

@@ -46,11 +46,14 @@ func parseYAML(text string) (body ast.Node, problem *Error) {
 			body, problem = nil, &Error{Message: "this is not valid YAML or JSON; check its brackets, quotes and indentation"}
 		}
 	}()
+	if problem = checkRuns(text); problem != nil {
+		return nil, problem
+	}
 	tokens := lexer.Tokenize(text)
 	if bad := tokens.InvalidToken(); bad != nil {
 		return nil, syntaxError(text, bad, bad.Error)
 	}
-	if tokens, problem = prepare(tokens); problem != nil {
+	if tokens, problem = prepare(mendPlainText(tokens)); problem != nil {
 		return nil, problem
 	}
 	// Duplicate keys are found later, where several can be reported.
@@ -61,7 +64,7 @@ func parseYAML(text string) (body ast.Node, problem *Error) {
 		return nil, &Error{Message: err.Error()}
 	}
 	for _, document := range file.Docs {
-		if document.Body != nil && document.Body.Type() != ast.DirectiveType {
+		if document.Body != nil {
 			body = document.Body
 		}
 	}

@@ -69,6 +69,9 @@ func (b *treeBuilder) value(source ast.Node, depth int) *node {
 	case *ast.MappingValueNode:
 		return b.mapping(at, []*ast.MappingValueNode{source}, depth+1)
 	case *ast.SequenceNode:
+		if source.Start.Origin == chunkOrigin {
+			return b.mapping(at, b.joinChunks(source), depth+1)
+		}
 		return b.sequence(source, depth+1)
 	case *ast.LiteralNode:
 		b.charge(at, len(source.Value.Value)+1, depth)
@@ -127,6 +130,18 @@ func (b *treeBuilder) sequence(source *ast.SequenceNode, depth int) *node {
 		n.items = append(n.items, b.value(item, depth))
 	}
 	return n
+}
+
+// joinChunks undoes what prepare did to a wide map.
+func (b *treeBuilder) joinChunks(source *ast.SequenceNode) (pairs []*ast.MappingValueNode) {
+	for _, chunk := range source.Values {
+		if m, ok := chunk.(*ast.MappingNode); ok {
+			pairs = append(pairs, m.Values...)
+		} else {
+			b.report(b.place(chunk), "not valid YAML: write each entry of this map as key: value")
+		}
+	}
+	return pairs
 }
 
 func (b *treeBuilder) mapping(at Place, pairs []*ast.MappingValueNode, depth int) *node {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/internal/connector/setting"
+	"github.com/shamal-stream/shamal/internal/durable"
 )
 
 // FileSettings declares the file bolt's config.
@@ -73,7 +74,7 @@ func (b *fileBolt) append(text []byte) error {
 	if b.path == os.DevNull {
 		return nil
 	}
-	if err := makeDir(filepath.Dir(b.path)); err != nil {
+	if err := durable.MkdirAll(filepath.Dir(b.path)); err != nil {
 		return err
 	}
 	file, err := os.OpenFile(b.path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o666)
@@ -99,36 +100,9 @@ func commit(file *os.File, text []byte, isNew bool) error {
 		return err
 	}
 	if isNew {
-		if err := syncDir(filepath.Dir(file.Name())); err != nil {
+		if err := durable.SyncDir(filepath.Dir(file.Name())); err != nil {
 			return err
 		}
 	}
 	return file.Sync()
-}
-
-// makeDir is os.MkdirAll that also makes each new entry durable.
-func makeDir(dir string) error {
-	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := makeDir(filepath.Dir(dir)); err != nil {
-		return err
-	}
-	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return syncDir(filepath.Dir(dir))
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err == nil {
-		defer dir.Close()
-		err = dir.Sync()
-	}
-	// Some directories may be written but not read, and some file systems cannot sync one.
-	if errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
-		return nil
-	}
-	return err
 }

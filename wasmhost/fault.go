@@ -9,7 +9,6 @@ import (
 
 	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/wasmhost/internal/guestlog"
-	"github.com/shamal-stream/shamal/wasmhost/internal/rewrite"
 	"github.com/shamal-stream/shamal/wasmhost/internal/wasi"
 )
 
@@ -54,14 +53,14 @@ func (in *instance) fail(err error) error {
 	headline, trace, _ := strings.Cut(err.Error(), "\nwasm stack trace:\n")
 	var byHost stopped
 	if errors.As(err, &byHost) {
-		in.failure = fmt.Errorf("%w%s", byHost.error, shortStack(trace))
+		in.failure = fmt.Errorf("%w%s", byHost.error, in.shortStack(trace))
 		return in.failure
 	}
 	why := in.crashReason(err, headline)
 	if in.memory.Refused {
 		why = fmt.Sprintf("the guest ran out of memory at %s (limits.memory): %s", byteSize(in.definition.options.Memory), why)
 	}
-	in.failure = errors.New(why + shortStack(trace))
+	in.failure = errors.New(why + in.shortStack(trace))
 	return in.failure
 }
 
@@ -88,12 +87,12 @@ func (in *instance) crashReason(err error, headline string) string {
 }
 
 // shortStack rewrites wazero's trace, whose lines are "\tmodule.function(i32) i32".
-func shortStack(trace string) string {
+func (in *instance) shortStack(trace string) string {
+	prefix := "\t" + in.definition.module.code.Module.Name() + "."
 	var frames []string
 	for line := range strings.Lines(trace) {
-		module, function, _ := strings.Cut(strings.TrimSpace(line), ".")
-		end := strings.LastIndex(strings.Split(function, ") (")[0], "(")
-		if end > 0 && module != abiModule && module != wasi.ModuleName && module != rewrite.ImportModule {
+		function, isGuests := strings.CutPrefix(line, prefix)
+		if end := strings.LastIndex(strings.Split(function, ") (")[0], "("); isGuests && end > 0 {
 			frames = append(frames, "\n  at "+guestlog.Printable([]byte(function[:end]), maxShownSize))
 		}
 	}

@@ -80,7 +80,7 @@ func (p *program) resume() (running bool, err error) {
 	return running, p.failure
 }
 
-// suspend returns from resume. Time stands still for the guest only if it has just made progress.
+// suspend returns from resume. The caller must not charge the guest for the time away.
 func (p *program) suspend() {
 	if !p.yield(struct{}{}) {
 		stop(context.Canceled)
@@ -101,13 +101,13 @@ func (p *program) split(written []byte, take func(line []byte)) {
 	for len(written) > 0 {
 		line, rest, ended := bytes.Cut(written, []byte("\n"))
 		written = rest
-		if size, limit := len(p.unfinished)+len(bytes.TrimSuffix(line, []byte("\r"))), p.task.MaxTupleSize; size > limit {
-			stop(fmt.Errorf("line %d of stdout has reached %d bytes, and the limit on line size is %s; end each line with a newline, and keep it shorter",
-				p.lines+1, size, byteSize(limit)))
-		}
 		if !ended || len(p.unfinished) > 0 {
 			p.unfinished = append(p.unfinished, line...)
 			line = p.unfinished
+		}
+		if size, limit := len(bytes.TrimSuffix(line, []byte("\r"))), p.task.MaxTupleSize; size > limit {
+			stop(fmt.Errorf("line %d of stdout has reached %d bytes, and the limit on line size is %s; end each line with a newline, and keep it shorter",
+				p.lines+1, size, byteSize(limit)))
 		}
 		if ended {
 			p.endLine(line, take)

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 
 	fsys "github.com/tetratelabs/wazero/experimental/sys"
@@ -53,7 +54,7 @@ func (m *mount) OpenFile(path string, flag fsys.Oflag, _ fs.FileMode) (fsys.File
 		return nil, errno
 	}
 	// The name may have become a FIFO since, so do not block, and look again.
-	opened, err := m.root.OpenFile(cmp.Or(path, "."), os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	opened, err := m.root.OpenFile(relative(path), os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 	if err != nil {
 		return nil, toErrno(err)
 	}
@@ -67,6 +68,9 @@ func (m *mount) OpenFile(path string, flag fsys.Oflag, _ fs.FileMode) (fsys.File
 	return f, 0
 }
 
+// relative mends the paths that wazero makes below an open descriptor of the mount's top, whose name is "".
+func relative(path string) string { return cmp.Or(strings.TrimLeft(path, "/"), ".") }
+
 func servable(mode fs.FileMode) fsys.Errno {
 	switch mode.Type() {
 	case 0, fs.ModeDir:
@@ -78,15 +82,15 @@ func servable(mode fs.FileMode) fsys.Errno {
 }
 
 func (m *mount) Stat(path string) (sys.Stat_t, fsys.Errno) {
-	return toStat(m.root.Stat(cmp.Or(path, ".")))
+	return toStat(m.root.Stat(relative(path)))
 }
 
 func (m *mount) Lstat(path string) (sys.Stat_t, fsys.Errno) {
-	return toStat(m.root.Lstat(cmp.Or(path, ".")))
+	return toStat(m.root.Lstat(relative(path)))
 }
 
 func (m *mount) Readlink(path string) (string, fsys.Errno) {
-	target, err := m.root.Readlink(path)
+	target, err := m.root.Readlink(relative(path))
 	return target, toErrno(err)
 }
 

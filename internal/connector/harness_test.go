@@ -44,7 +44,7 @@ func equal[T any](t testing.TB, got, want T) {
 type project string
 
 func newProject(t testing.TB, files map[string]string) project {
-	p := project(filepath.Join(t.TempDir(), "pro[j]ect*"))
+	p := project(filepath.Join(t.TempDir(), "[my] project*"))
 	check(os.Mkdir(string(p), 0o700))
 	for name, text := range files {
 		p.write(name, text)

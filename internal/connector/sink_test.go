@@ -81,7 +81,7 @@ func runChild(role string) int {
 		for _, batch := range [][]string{{`{"n":1}`}, writerLines("x"), {`{"n":2}`}} {
 			check(bolt.Execute(batchOf(batch...), out))
 		}
-		fmt.Print(out.acked, out.causes)
+		fmt.Printf("%d %v", out.acked, out.causes)
 	case "closed-pipe":
 		err := p.openBolt(ctx, "stdout", "{}").Execute(batchOf(`{}`), out)
 		passed = component.IsFatal(err) && errors.Is(err, syscall.EPIPE) && out.acked == 0

@@ -31,6 +31,7 @@ var badFiles = []struct{ text, want string }{
 	{"spouts:\n\ts: {uses: file}", ":2: this line is indented with a tab"},
 	{"spouts:\n  s:\n    uses: file\n\tconfig: {}", ":4: this line is indented with a tab"},
 	{"spouts: {s: {uses: file}", ":1: not valid YAML"},
+	{"spouts: {s: {uses: file\n  tasks: 2}}", "put a comma between entries"},
 	{oneSpout + "name: caf\xe9", ":3: this line is not UTF-8"},
 	{oneSpout + "workers: 257", ":3: workers is 257; it must be from 1 to 256"},
 	{oneSpout + "workers: 99999999999999999999", "it must be from 1 to 256"},

@@ -6,9 +6,13 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-const maxRun = 1024
+const (
+	maxRun  = 1024
+	maxTabs = 256
+)
 
-// checkRuns refuses the runs that the lexer rescans at each character.
+// checkRuns bounds what makes the lexer scan again: a run, at each of its
+// characters, and the rest of a line, at each quoted tab.
 func checkRuns(text string) *Error {
 	const rescanned = " \t\n<"
 	for rest := text; rest != ""; {
@@ -18,6 +22,13 @@ func checkRuns(text string) *Error {
 			return errorOnLine(line, "%d characters of white space or < follow each other here, and the limit is %d; remove some", size, maxRun)
 		}
 		rest = after[min(1, len(after)):]
+	}
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		if tabs := strings.Count(line, "\t"); tabs > maxTabs {
+			return errorOnLine(number, `this line has %d tabs, and the limit is %d; write them as \t within double quotes`, tabs, maxTabs)
+		}
 	}
 	return nil
 }

@@ -8,10 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/goccy/go-yaml"
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
-
-	"github.com/goccy/go-yaml"
 
 	"github.com/shamal-stream/shamal/internal/tuple"
 )
@@ -43,6 +42,7 @@ func TestWhatIsPastALimitIsRefused(t *testing.T) {
 		strings.Repeat("? ", 50000):              "nested 65 deep",
 		strings.Repeat("{a: ", 50000):            "nested 65 deep",
 		"a: |\n" + strings.Repeat("  \n", 50000): ":1: 150001 characters of white space or < follow each other here, and the limit is 1024",
+		`"` + strings.Repeat("\ta", 50000) + `"`: "has 50000 tabs, and the limit is 256",
 		strings.Repeat("k", 600) + ": [1, 2, 3]": "have 600 bytes together, and the limit is 512",
 	} {
 		_, err := load(text)

@@ -28,7 +28,7 @@ type level struct {
 	isMap  bool
 	// pathSize is the bytes of the keys down to the current entry.
 	pathSize int
-	// keyed says that a flow map's current entry has had its colon.
+	// keyed says that a flow collection's current entry has had its colon.
 	keyed bool
 	// keys counts a block map's entries, and first indexes the token that starts it.
 	keys, first int
@@ -55,6 +55,9 @@ func prepare(tokens token.Tokens) (token.Tokens, *Error) {
 	}
 	p := preparer{tokens: tokens, levels: []level{{column: -columnScale}}, before: map[int][]*token.Token{}}
 	for i, t := range tokens {
+		if t.Type == token.MappingValueType && p.inFlow() && p.top().keyed {
+			return nil, errorOnLine(t.Position.Line, `not valid YAML: a second ": " within one entry; put a comma between entries, and quote text that holds ": "`)
+		}
 		p.visit(i)
 		if depth := len(p.levels) - 1; depth > maxDepth {
 			return nil, errorOnLine(t.Position.Line, tooDeep, depth, maxDepth)
@@ -107,9 +110,13 @@ func (p *preparer) visit(i int) {
 		if p.endFlowEntry(i); p.inFlow() {
 			p.levels = p.levels[:len(p.levels)-1]
 		}
-	case token.SequenceEntryType, token.MappingKeyType:
-		p.enterBlock(i, t.Type == token.MappingKeyType)
+	case token.SequenceEntryType:
+		p.enterBlock(i, false)
 		p.fillBlockValue(i, t.Position.Column)
+	case token.MappingKeyType:
+		if !p.inFlow() {
+			p.enterBlock(i, true)
+		}
 	case token.MappingValueType:
 		p.visitColon(i)
 	}
@@ -187,10 +194,11 @@ func (p *preparer) fillBlockValue(i, column int) {
 // endFlowEntry completes `{key: ,` and `{key,` when token i ends them.
 func (p *preparer) endFlowEntry(i int) {
 	top := p.top()
-	if !p.inFlow() || !top.isMap {
+	if !p.inFlow() {
 		return
 	}
 	switch last := p.tokens[i-1]; {
+	case !top.isMap:
 	case last.Type == token.MappingValueType:
 		p.insertNull(i)
 	case !top.keyed && last.Type != token.MappingStartType && last.Type != token.CollectEntryType:

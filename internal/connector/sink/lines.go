@@ -25,12 +25,12 @@ type lines struct {
 func (l *lines) encode(in *component.Input, out component.Output) {
 	l.text, l.ids = l.text[:0], l.ids[:0]
 	for i := range in.Len() {
-		text, err := tuple.AppendJSON(l.text, in.Tuple(i))
-		if err != nil {
+		var err error
+		if l.text, err = tuple.AppendJSON(l.text, in.Tuple(i)); err != nil {
 			out.Fail(in.ID(i), component.Reject, "cannot write the tuple as JSON: "+err.Error())
 			continue
 		}
-		l.text, l.ids = append(text, '\n'), append(l.ids, in.ID(i))
+		l.text, l.ids = append(l.text, '\n'), append(l.ids, in.ID(i))
 	}
 }
 

@@ -1,0 +1,26 @@
+TOOLCHAINS := $(CURDIR)/.toolchains
+WITH_TOOLCHAINS := PATH="$(TOOLCHAINS)/bin:$$PATH"
+
+# The file name reaches the script through the environment, so that neither make nor the shell reads it.
+override INPUT := $(value INPUT)
+export INPUT
+
+.PHONY: build run test test-all toolchains lint
+
+build:
+	CGO_ENABLED=0 go build -o bin/shamal ./cmd/shamal
+
+run: build
+	@examples/wordcount/run.sh bin/shamal $${INPUT:+"$$INPUT"}
+
+test:
+	go test ./...
+
+test-all: toolchains
+	$(WITH_TOOLCHAINS) scripts/test-all.sh
+
+toolchains:
+	scripts/toolchains.sh "$(TOOLCHAINS)"
+
+lint: toolchains
+	$(WITH_TOOLCHAINS) scripts/lint.sh

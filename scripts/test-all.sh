@@ -1,0 +1,17 @@
+#!/bin/sh
+# Runs every test under the race detector, and fails if any was skipped.
+set -eu
+tags=toolchains
+if [ -n "${SHAMAL_TEST_DATA:-}" ]; then
+	tags=$tags,shareddata
+else
+	echo "SHAMAL_TEST_DATA is not set, so the tests on public data are left out (docs/development.md)" >&2
+fi
+
+events=$(mktemp)
+trap 'rm -f "$events"' EXIT
+gotestsum --format pkgname --format-hide-empty-pkg --jsonfile "$events" -- -race -tags "$tags" -timeout 20m ./...
+if grep '"Action":"skip".*"Test":' "$events"; then
+	echo "a test was skipped" >&2
+	exit 1
+fi

@@ -64,9 +64,9 @@ func (o *Output) Emit(fields ...Field) {
 		return
 	}
 	// The usual emit has a fixed start: any task, and one anchor.
-	id := t.current
-	b := append(t.out.buf, abi.OpEmit, 0, byte(t.defaultStream), 0, 0, 0, 0, 0, 0xff, 0xff, 0xff, 0xff, 1, 0, 0, 0)
-	t.out.end(appendMap(abi.AppendUint64(b, id), fields))
+	b := t.out.buf
+	b = append(b, abi.OpEmit, 0, byte(t.defaultStream), 0, 0, 0, 0, 0, 0xff, 0xff, 0xff, 0xff, 1, 0, 0, 0)
+	t.out.end(appendMap(abi.AppendUint64(b, t.current), fields))
 }
 
 // Stream starts an emit on a declared stream.

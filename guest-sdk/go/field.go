@@ -10,18 +10,19 @@ import (
 // Field is a name and a value to emit. Making one allocates and copies nothing:
 // it refers to the slices that it was given until Emit, which copies them.
 type Field struct {
-	name string
-	text string
-	// bits is a number, or how many Fields there are at parts.
-	bits  uint64
-	parts *Field
-	form  form
+	// Four words are the most that the compiler keeps in registers. A larger
+	// struct is zeroed and copied in memory, which is slow under WebAssembly.
+	name *byte
+	// tag has the name's length, an extension's code and the form, from the top down.
+	tag uint64
+	// bits is a number, or how many bytes or Fields there are at data.
+	data unsafe.Pointer
+	bits uint64
 }
 
-type form uint8
-
+// The forms of a Field.
 const (
-	formNil form = iota
+	formNil = iota
 	formString
 	formBytes
 	formInt
@@ -35,59 +36,68 @@ const (
 	formRest
 )
 
+func field(name string, form uint64, data unsafe.Pointer, bits uint64) Field {
+	return Field{unsafe.StringData(name), uint64(len(name))<<16 | form, data, bits}
+}
+
+func sliceField[T any](name string, form uint64, value []T) Field {
+	return field(name, form, unsafe.Pointer(unsafe.SliceData(value)), uint64(len(value)))
+}
+
+func (f *Field) form() uint8    { return uint8(f.tag) }
+func (f *Field) key() string    { return unsafe.String(f.name, f.tag>>16) }
+func (f *Field) text() string   { return unsafe.String((*byte)(f.data), f.bits) }
+func (f *Field) bytes() []byte  { return unsafe.Slice((*byte)(f.data), f.bits) }
+func (f *Field) parts() []Field { return unsafe.Slice((*Field)(f.data), f.bits) }
+
 // String makes a string field.
-func String(name, value string) Field { return Field{name: name, text: value, form: formString} }
+func String(name, value string) Field {
+	return field(name, formString, unsafe.Pointer(unsafe.StringData(value)), uint64(len(value)))
+}
 
 // Text makes a string field from UTF-8 bytes, such as those of [Tuple.View].
 func Text(name string, value []byte) Field {
-	return Field{name: name, text: borrow(value), form: formString}
+	return field(name, formString, unsafe.Pointer(unsafe.SliceData(value)), uint64(len(value)))
 }
 
 // Bytes makes a binary field.
-func Bytes(name string, value []byte) Field {
-	return Field{name: name, text: borrow(value), form: formBytes}
-}
+func Bytes(name string, value []byte) Field { return sliceField(name, formBytes, value) }
 
 // Int makes an integer field.
 func Int[N ~int | ~int8 | ~int16 | ~int32 | ~int64](name string, value N) Field {
-	return Field{name: name, bits: uint64(value), form: formInt}
+	return field(name, formInt, nil, uint64(value))
 }
 
 // Uint makes an integer field.
 func Uint[N ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64](name string, value N) Field {
-	return Field{name: name, bits: uint64(value), form: formUint}
+	return field(name, formUint, nil, uint64(value))
 }
 
 // Float makes a float field.
 func Float(name string, value float64) Field {
-	return Field{name: name, bits: math.Float64bits(value), form: formFloat}
+	return field(name, formFloat, nil, math.Float64bits(value))
 }
 
 // Bool makes a boolean field.
 func Bool(name string, value bool) Field {
-	f := Field{name: name, form: formBool}
 	if value {
-		f.bits = 1
+		return field(name, formBool, nil, 1)
 	}
-	return f
+	return field(name, formBool, nil, 0)
 }
 
 // Nil makes a field whose value is nil.
-func Nil(name string) Field { return Field{name: name} }
+func Nil(name string) Field { return field(name, formNil, nil, 0) }
 
 // Array makes an array of the values of elements. Their names are not used.
-func Array(name string, elements ...Field) Field {
-	return Field{name: name, parts: unsafe.SliceData(elements), bits: uint64(len(elements)), form: formArray}
-}
+func Array(name string, elements ...Field) Field { return sliceField(name, formArray, elements) }
 
 // Map makes a map of fields.
-func Map(name string, fields ...Field) Field {
-	return Field{name: name, parts: unsafe.SliceData(fields), bits: uint64(len(fields)), form: formMap}
-}
+func Map(name string, fields ...Field) Field { return sliceField(name, formMap, fields) }
 
 // Ext makes a msgpack extension field.
 func Ext(name string, code int8, data []byte) Field {
-	return Field{name: name, text: borrow(data), bits: uint64(code), form: formExt}
+	return sliceField(name, uint64(uint8(code))<<8|formExt, data)
 }
 
 // Raw makes a field of one encoded msgpack value, such as that of [Value.Raw].
@@ -96,17 +106,13 @@ func Raw(name string, value []byte) Field {
 	if msgpack.Size(value) != len(value) {
 		panic("raw field " + quote(name) + " is not exactly one msgpack value")
 	}
-	return Field{name: name, text: borrow(value), form: formRaw}
+	return sliceField(name, formRaw, value)
 }
 
 // Rest stands for every field of in that the fields beside it do not name. So
 // Emit(Rest(in)) passes a tuple on, and Emit(Rest(in), Int("n", 1)) also adds or
 // replaces n. As an element of an Array it is the whole tuple.
-func Rest(in Tuple) Field { return Field{text: borrow(in.Raw()), form: formRest} }
-
-func borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
-
-func (f *Field) bytes() []byte { return unsafe.Slice(unsafe.StringData(f.text), len(f.text)) }
+func Rest(in Tuple) Field { return sliceField("", formRest, in.Raw()) }
 
 func appendMap(b []byte, fields []Field) []byte {
 	start := len(b)
@@ -118,25 +124,25 @@ func appendMap(b []byte, fields []Field) []byte {
 	for i := range fields {
 		f := &fields[i]
 		switch {
-		case f.form == formString && len(f.name)|len(f.text) < 32:
+		case f.form() == formString && f.tag>>16|f.bits < 32:
 			// Each call is dear under WebAssembly, so the short forms are written here.
-			b = append(append(b, 0xa0|byte(len(f.name))), f.name...)
-			b = append(append(b, 0xa0|byte(len(f.text))), f.text...)
-		case f.form == formRest:
+			b = append(append(b, 0xa0|byte(f.tag>>16)), f.key()...)
+			b = append(append(b, 0xa0|byte(f.bits)), f.text()...)
+		case f.form() == formRest:
 			return appendMerged(b[:start], fields)
 		default:
-			b = appendValue(msgpack.AppendString(b, f.name), f)
+			b = appendValue(msgpack.AppendString(b, f.key()), f)
 		}
 	}
 	return b
 }
 
 func appendValue(b []byte, f *Field) []byte {
-	switch f.form {
+	switch f.form() {
 	case formString:
-		return msgpack.AppendString(b, f.text)
+		return msgpack.AppendString(b, f.text())
 	case formBytes:
-		return msgpack.AppendBinary(b, f.text)
+		return msgpack.AppendBinary(b, f.text())
 	case formInt:
 		return msgpack.AppendInt(b, int64(f.bits))
 	case formUint:
@@ -146,18 +152,18 @@ func appendValue(b []byte, f *Field) []byte {
 	case formBool:
 		return msgpack.AppendBool(b, f.bits != 0)
 	case formArray:
-		elements := unsafe.Slice(f.parts, f.bits)
+		elements := f.parts()
 		b = msgpack.AppendArray(b, len(elements))
 		for i := range elements {
 			b = appendValue(b, &elements[i])
 		}
 		return b
 	case formMap:
-		return appendMap(b, unsafe.Slice(f.parts, f.bits))
+		return appendMap(b, f.parts())
 	case formExt:
-		return msgpack.AppendExt(b, int8(f.bits), f.text)
+		return msgpack.AppendExt(b, int8(f.tag>>8), f.text())
 	case formRaw, formRest:
-		return append(b, f.text...)
+		return append(b, f.text()...)
 	}
 	return msgpack.AppendNil(b)
 }
@@ -165,13 +171,13 @@ func appendValue(b []byte, f *Field) []byte {
 // appendMerged appends a map that has a Rest among its fields.
 func appendMerged(b []byte, fields []Field) []byte {
 	if len(fields) == 1 {
-		return append(b, fields[0].text...)
+		return append(b, fields[0].text()...)
 	}
 	start, count := len(b), 0
 	for i := range fields {
 		f := &fields[i]
-		if f.form != formRest {
-			b = appendValue(msgpack.AppendString(b, f.name), f)
+		if f.form() != formRest {
+			b = appendValue(msgpack.AppendString(b, f.key()), f)
 			count++
 			continue
 		}
@@ -180,7 +186,7 @@ func appendMerged(b []byte, fields []Field) []byte {
 			var key, value []byte
 			key, rest = msgpack.Cut(rest)
 			value, rest = msgpack.Cut(rest)
-			if _, _, size := msgpack.Head(key); !isTaken(borrow(key[size:]), fields, i) {
+			if _, _, size := msgpack.Head(key); !isTaken(unsafe.String(unsafe.SliceData(key[size:]), len(key)-size), fields, i) {
 				b = append(append(b, key...), value...)
 				count++
 			}
@@ -199,7 +205,7 @@ func appendMerged(b []byte, fields []Field) []byte {
 func isTaken(name string, fields []Field, at int) bool {
 	for i := range fields {
 		f := &fields[i]
-		if f.form != formRest && f.name == name || f.form == formRest && i < at && msgpack.Find(f.bytes(), name) != nil {
+		if f.form() != formRest && f.key() == name || f.form() == formRest && i < at && msgpack.Find(f.bytes(), name) != nil {
 			return true
 		}
 	}

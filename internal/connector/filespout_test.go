@@ -9,6 +9,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/shamal-stream/shamal/internal/component"
+	"github.com/shamal-stream/shamal/internal/topology"
 )
 
 func wantFatal(t *testing.T, err error, want string) {
@@ -39,10 +40,11 @@ var samples = []struct {
 	}},
 	{"format: csv, types: {n: int, f: float, b: bool}", "\ns, n,f,b,,\n\"x,\"\"é\",007,1.5,TRUE,,\n,,,,,\n\n y,,,\nshort\nz,1.5,,\na\"b,1,1,1\nz,1,\"1,5\",0\nz,1,1,1,extra\nlast,-1,2,0\n", []string{
 		`{"s":"x,\"é","n":7,"f":1.5,"b":true}`, `{"s":" y","n":null,"f":null,"b":null}`,
-		"in:7: the row has 1 values, but the header names 4", `in:8: column "n" has the type int, but holds "1.5"`,
-		"in:9: the row has a stray or unclosed quote", `in:10: column "f" has the type float`, "in:11: the row has 5 values",
+		"in:7: the row's count of values is 1, but the header's is 4", `in:8: column "n" has the type int, but holds "1.5"`,
+		"in:9: the row has a stray or unclosed quote", `in:10: column "f" has the type float`, "in:11: the row's count of values is 5",
 		`{"s":"last","n":-1,"f":2.0,"b":false}`,
 	}},
+	{"format: csv", "a, \"b\"\n1, \"x, y\"\n", []string{`{"a":"1","b":"x, y"}`}},
 	{`format: csv, delimiter: '\t'`, "a\tb\n1,2\t3\n", []string{`{"a":"1,2","b":"3"}`}},
 }
 
@@ -113,6 +115,22 @@ func TestLineThatIsNotUTF8IsRejectedAlone(t *testing.T) {
 		equal(t, len(out.records), want)
 		wantPrefixes(t, out.records[want-2:], []string{"in:2: the line is not UTF-8; save the file as UTF-8", "{"})
 		equal(t, out.raw, []string{"caf\xe9"})
+	}
+}
+
+func TestLinesThatEndWithCRAloneAreNotTakenForOne(t *testing.T) {
+	for text, want := range map[string]string{"a\rb\r": "in:1: lines end with CR alone", "10%\r100%\n": `{"line":"10%\r100%"}`} {
+		d := newProject(t, map[string]string{"in": text}).fileSpout("{path: in}")
+		wantPrefixes(t, must(drain(t, d, task(0, 1, nil))).records, []string{want})
+	}
+}
+
+func TestTopologyCannotReadItsOwnOutput(t *testing.T) {
+	p := newProject(t, map[string]string{"in.jsonl": "", "t.yaml": boltFile("file", "{path: ./out.jsonl}")})
+	for pattern, refused := range map[string]bool{"*.jsonl": true, "out.jsonl": true, "in*": false} {
+		top := must(topology.Load(p.path("t.yaml"), []string{"spouts.s.uses=file", "spouts.s.config.path=" + pattern}))
+		_, err := Define(top, &top.Components[0])
+		equal(t, strings.Contains(fmt.Sprint(err), "would read its own output"), refused)
 	}
 }
 

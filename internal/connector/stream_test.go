@@ -58,20 +58,22 @@ func TestStdinIsDeliveredAsItArrivesAndOnlyToTaskZero(t *testing.T) {
 	d := newProject(t, nil).fileSpout("{path: '-'}")
 	equal(t, must(drain(t, d, task(1, 2, nil))).records, nil)
 	l := listen(t, d, nil)
-	must(w.WriteString("one\ntw"))
+	must(w.WriteString("1\n"))
 	l.until(1)
-	must(w.WriteString("o\n"))
+	must(w.WriteString("2\nthr"))
 	l.until(2)
-	equal(t, l.records, []string{`{"line":"one"}`, `{"line":"two"}`})
+	must(w.WriteString("ee\n"))
+	l.until(3)
+	equal(t, l.records, []string{`{"line":"1"}`, `{"line":"2"}`, `{"line":"three"}`})
 	equal(t, d.Origin(l.cursors[1]), "stdin:2")
 
 	// Closing ends the wait for input, and the next instance skips nothing.
 	check(l.spout.Close())
 	l = listen(t, d, l.cursors[1])
-	must(w.WriteString("three"))
+	must(w.WriteString("four"))
 	check(w.Close())
 	l.until(2)
-	equal(t, l.records, []string{`{"line":"three"}`})
+	equal(t, l.records, []string{`{"line":"four"}`})
 }
 
 func TestFIFOWaitsForItsWriterAndLosesNothing(t *testing.T) {
@@ -86,5 +88,5 @@ func TestFIFOWaitsForItsWriterAndLosesNothing(t *testing.T) {
 	}()
 	l.until(rows + 2)
 	equal(t, strings.Join(l.records[:rows], ""), strings.Repeat(`{"a":"1","b":"2\n"}`, rows))
-	wantPrefixes(t, l.records[rows:], []string{"in:60002: the row has 1 values"})
+	wantPrefixes(t, l.records[rows:], []string{"in:60002: the row's count of values is 1"})
 }

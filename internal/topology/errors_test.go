@@ -32,6 +32,8 @@ var badFiles = []struct{ text, want string }{
 	{"spouts:\n  s:\n    uses: file\n\tconfig: {}", ":4: this line is indented with a tab"},
 	{"spouts: {s: {uses: file}", ":1: not valid YAML"},
 	{"spouts: {s: {uses: file\n  tasks: 2}}", "put a comma between entries"},
+	{"name:\u00A0x\n" + oneSpout, ":1: not valid YAML: unexpected key name; the line has a no-break space"},
+	{"// note\n{\"name\": \"x\"}", "start a comment with #"},
 	{oneSpout + "name: caf\xe9", ":3: this line is not UTF-8"},
 	{oneSpout + "workers: 257", ":3: workers is 257; it must be from 1 to 256"},
 	{oneSpout + "workers: 99999999999999999999", "it must be from 1 to 256"},

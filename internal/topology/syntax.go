@@ -86,6 +86,10 @@ func syntaxError(text string, at *token.Token, message string) *Error {
 	switch {
 	case strings.Contains(indent, "\t") && !strings.HasPrefix(strings.TrimSpace(text), "{"):
 		return errorOnLine(number, "this line is indented with a tab, which YAML forbids; indent with spaces")
+	case strings.Contains(line, "\u00A0"):
+		remedy = "the line has a no-break space, as text copied from a web page does; type a plain space in its place"
+	case strings.HasPrefix(line[len(indent):], "//"):
+		remedy = "start a comment with #"
 	case strings.Contains(line, secretPrefix):
 		remedy = `within {...} or [...], write a secret in quotes: "${secret:NAME}"`
 	case strings.Contains(message, "escape"):

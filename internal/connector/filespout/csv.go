@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -52,6 +53,9 @@ func (p *csvParser) readRow(r *record) (cells []string, err error) {
 	first := lines.number + 1
 	p.feed.raw, p.feed.quotes = p.feed.raw[:0], 0
 	if err = p.feed.load(); err == nil && len(p.feed.raw) > 0 {
+		if p.header == nil {
+			p.reader.TrimLeadingSpace = isSpacedOut(p.feed.raw, p.reader.Comma)
+		}
 		cells, err = p.reader.Read()
 	}
 	// The library drops a read error when the row is also malformed.
@@ -77,6 +81,12 @@ func (p *csvParser) readRow(r *record) (cells []string, err error) {
 		r.reason += fmt.Sprintf(" (a quote makes the row run on to line %d)", r.lastLine)
 	}
 	return cells, nil
+}
+
+// isSpacedOut reports whether a header is typed as `a, b, c`, so that the rows' spaces are not data either.
+func isSpacedOut(header []byte, delimiter rune) bool {
+	count := bytes.Count(header, []byte(string(delimiter)))
+	return count > 0 && !unicode.IsSpace(delimiter) && count == bytes.Count(header, []byte(string(delimiter)+" "))
 }
 
 // rowTooLarge is the size that a row had reached when it passed the limit.
@@ -128,7 +138,7 @@ func (f *rowFeed) load() error {
 	}
 	f.lineEnd = "\n"
 	f.buffer = append(f.buffer[:0], l.text...)
-	if f.quotes += bytes.Count(l.text, []byte{'"'}); l.crlf && f.quotes%2 == 1 {
+	if f.quotes += bytes.Count(l.text, []byte{'"'}); l.cr && f.quotes%2 == 1 {
 		f.lineEnd = "\r\n"
 		f.buffer = append(f.buffer, '\r') // within quotes it is data
 	}

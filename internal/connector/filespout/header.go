@@ -35,7 +35,9 @@ func newHeader(r *record, cells []string, delimiter rune, types map[string]strin
 	seen := map[string]bool{}
 	for _, cell := range cells {
 		name := strings.TrimSpace(cell)
-		if seen[name] {
+		if seen[name] && name == "" {
+			return nil, errors.New("the header has several columns with no name; name them, and remove any row above the header")
+		} else if seen[name] {
 			return nil, fmt.Errorf("the header has the name %.80q twice; give each column a name of its own", name)
 		}
 		seen[name] = true
@@ -61,7 +63,7 @@ func checkSeparators(r *record, delimiter rune) error {
 		return errors.New("the header has NUL characters, as UTF-16 does; save the file as UTF-8")
 	}
 	if bytes.ContainsRune(bytes.TrimRight(unquoted, "\r"), '\r') {
-		return errors.New("lines end with CR alone; save the file with LF or CRLF line ends")
+		return errors.New(onlyCR)
 	}
 	used := bytes.Count(unquoted, []byte(string(delimiter)))
 	for _, other := range []string{",", ";", "\t", "|"} {
@@ -85,7 +87,7 @@ func (h *header) appendTuple(dst []byte, cells []string) ([]byte, error) {
 		count--
 	}
 	if count != len(h.names) {
-		return dst, fmt.Errorf("the row has %d values, but the header names %d columns; give each row one value a column, and quote those that hold the delimiter%s",
+		return dst, fmt.Errorf("the row's count of values is %d, but the header's is %d; give each row one value a column, and quote those that hold the delimiter%s",
 			count, len(h.names), h.titleHint())
 	}
 	dst = tuple.AppendMapHeader(dst, count)

@@ -19,6 +19,20 @@ const (
 // newDecoder drops a byte order mark and obeys it. Without one, bytes pass unchanged.
 func newDecoder() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
 
+// promptStart keeps the decoder, which waits for three bytes before it starts,
+// from holding back a first line on stdin that is shorter than that.
+type promptStart struct {
+	transform.Transformer
+	started bool
+}
+
+func (p *promptStart) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
+	whole := !p.started && len(src) < 3 && bytes.IndexByte(src, '\n') >= 0
+	nDst, nSrc, err = p.Transformer.Transform(dst, src, atEOF || whole)
+	p.started = p.started || nSrc > 0
+	return nDst, nSrc, err
+}
+
 // lineReader splits text into lines, and holds no more than limit of one.
 type lineReader struct {
 	text  *bufio.Reader
@@ -33,11 +47,12 @@ type line struct {
 	// text lacks the line end. If size is past the limit, it is only the start.
 	text []byte
 	size int64
-	crlf bool
+	// cr and lf say what ended it.
+	cr, lf bool
 }
 
 func newLineReader(raw io.Reader, limit int) *lineReader {
-	decoded := transform.NewReader(bufio.NewReaderSize(raw, bufferSize), newDecoder())
+	decoded := transform.NewReader(bufio.NewReaderSize(raw, bufferSize), &promptStart{Transformer: newDecoder()})
 	return &lineReader{text: bufio.NewReaderSize(decoded, bufferSize), limit: limit}
 }
 
@@ -54,11 +69,11 @@ func (r *lineReader) next() (line, error) {
 	r.offset += size
 	l := line{size: size}
 	if n := len(tail); tail[n-1] == '\n' {
-		tail = tail[:n-1]
+		l.lf, tail = true, tail[:n-1]
 		l.size--
 	}
 	if n := len(tail); n > 0 && tail[n-1] == '\r' {
-		l.crlf = true
+		l.cr = true
 		l.size--
 	}
 	if l.size > int64(r.limit) {

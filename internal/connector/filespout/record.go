@@ -29,7 +29,10 @@ func (p *plan) newParser(lines *lineReader) parser {
 	return &lineParser{lines: lines, json: p.format == formatJSONL}
 }
 
-const notUTF8 = "the line is not UTF-8; save the file as UTF-8, or convert it with iconv"
+const (
+	notUTF8 = "the line is not UTF-8; save the file as UTF-8, or convert it with iconv"
+	onlyCR  = "lines end with CR alone; save the file with LF or CRLF line ends"
+)
 
 func tooLarge(what string, size int64, limit int) string {
 	return fmt.Sprintf("the %s is %d bytes, and the limit is %d; split it into smaller ones", what, size, limit)
@@ -60,6 +63,8 @@ func (p *lineParser) next(r *record) error {
 	}
 	*r = record{data: l.text, position: position{p.lines.number, p.lines.number, p.lines.offset}}
 	switch {
+	case r.line == 1 && !l.lf && bytes.IndexByte(l.text, '\r') >= 0:
+		r.reason = onlyCR
 	case l.size > int64(p.lines.limit):
 		r.reason = tooLarge("line", l.size, p.lines.limit)
 	case !utf8.Valid(l.text):

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/shamal-stream/shamal/internal/topology"
+	"github.com/shamal-stream/shamal/internal/tuple"
 )
 
 // source is one input that the path names.
@@ -29,6 +30,9 @@ type source struct {
 func findSources(t *topology.Topology, pattern string) ([]source, error) {
 	if pattern == "-" || pattern == "/dev/stdin" {
 		return []source{{name: "stdin", stream: true}}, nil
+	}
+	if err := checkNotOutput(t, pattern); err != nil {
+		return nil, err
 	}
 	paths, err := match(t, pattern)
 	if err != nil {
@@ -62,6 +66,31 @@ func findSources(t *topology.Topology, pattern string) ([]source, error) {
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
 
+func absolutePattern(t *topology.Topology, pattern string) string {
+	if filepath.IsAbs(pattern) {
+		return filepath.Clean(pattern)
+	}
+	return filepath.Join(globEscaper.Replace(t.Dir), pattern)
+}
+
+// checkNotOutput refuses to read what a file bolt writes, which could go on until the disk is full.
+func checkNotOutput(t *topology.Topology, pattern string) error {
+	for i := range t.Components {
+		c := &t.Components[i]
+		value, _ := tuple.Field(c.Config, "path")
+		output, ok := tuple.String(value)
+		if c.Spout || c.Uses != "file" || !ok {
+			continue
+		}
+		path := t.Abs(string(output))
+		matched, _ := filepath.Match(absolutePattern(t, pattern), path) // match reports a bad pattern
+		if path != os.DevNull && (path == t.Abs(pattern) || matched && (isHidden(pattern) || !isHidden(path))) {
+			return fmt.Errorf("%q takes in %q, which %s writes, so the topology would read its own output; write that somewhere else", pattern, output, c.Label())
+		}
+	}
+	return nil
+}
+
 // match lists, in order, what a name or a pattern stands for.
 func match(t *topology.Topology, pattern string) ([]string, error) {
 	exact := t.Abs(pattern)
@@ -71,11 +100,7 @@ func match(t *topology.Topology, pattern string) ([]string, error) {
 	if strings.Contains(pattern, "**") {
 		return nil, fmt.Errorf("the pattern %q has **, which is not supported; write one */ for each level of directories", pattern)
 	}
-	glob := pattern
-	if !filepath.IsAbs(pattern) {
-		glob = filepath.Join(globEscaper.Replace(t.Dir), pattern)
-	}
-	paths, err := filepath.Glob(glob)
+	paths, err := filepath.Glob(absolutePattern(t, pattern))
 	if err != nil {
 		return nil, fmt.Errorf(`no file is named %q, and it is not a valid pattern; close each [, or write it as \[`, pattern)
 	}

@@ -142,7 +142,7 @@ func (r *reader) read(s *Setting, value []byte) any {
 	case Number:
 		f, ok := number(value)
 		if !ok {
-			r.refuse(keys, value, "write a number that is 0 or more, in plain digits")
+			r.refuse(keys, value, "write a number that is 0 or more, in plain digits and without quotes")
 		}
 		return f
 	}
@@ -182,7 +182,7 @@ func (r *reader) integer(keys []string, value []byte) int64 {
 	}
 	f, ok := number(value)
 	if !ok || f != math.Trunc(f) || f > 1<<53 {
-		r.refuse(keys, value, fmt.Sprintf("write a whole number from 0 to %d, in plain digits", int64(math.MaxInt64)))
+		r.refuse(keys, value, fmt.Sprintf("write a whole number from 0 to %d, in plain digits and without quotes", int64(math.MaxInt64)))
 	}
 	return int64(f)
 }

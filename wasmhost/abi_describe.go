@@ -89,11 +89,10 @@ func listField(encoded []byte, name string) ([][]byte, error) {
 	if !ok || slices.Equal(value, tuple.AppendNil(nil)) {
 		return nil, nil
 	}
-	elements, ok := tuple.Elements(value)
-	if !ok {
+	if !tuple.IsArray(value) {
 		return nil, fmt.Errorf("its %s must be an array", name)
 	}
-	return slices.Collect(elements), nil
+	return slices.Collect(tuple.Items(value)), nil
 }
 
 // appendContext appends the payload of open.

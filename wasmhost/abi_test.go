@@ -219,3 +219,10 @@ func isBadModule(t *testing.T, err error, phrases ...string) {
 		t.Errorf("it is not ErrBadModule: %v", err)
 	}
 }
+
+func TestWhatABoltHasHandedOverIsFlushedBeforeItSleeps(t *testing.T) {
+	e, options := newEngine(), args("bolt")
+	options.Env = map[string]string{"PAUSE": "200ms"}
+	succeeds(t, e.bolt(t, must(reactor())(t), options).Execute(orders(1, "fan out", "pause"), e))
+	equal(t, e.flushed, 8)
+}

@@ -98,6 +98,7 @@ func (in *instance) importAbort(stack []uint64) {
 
 func (in *instance) importYield(stack []uint64) {
 	in.Check()
+	in.watch.start()
 	in.role.yielded()
 	stack[0] = rewrite.Fuel
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/wasmhost"
@@ -106,4 +107,21 @@ func TestACacheDirectoryThatCannotBeWrittenDoesNotStopARun(t *testing.T) {
 	succeeds(t, os.WriteFile(file, nil, 0o600))
 	m := must(newHost(t, wasmhost.Config{CacheDir: filepath.Join(file, "cache")}).Load(t.Context(), wasmOf(t, "puppet")))(t)
 	works(t, newEngine().bolt(t, m, wasmhost.Options{}))
+}
+
+// BenchmarkLoad loads a Go guest into an empty cache, then from it.
+func BenchmarkLoad(b *testing.B) {
+	wasm := must(buildGo("command"))(b)
+	var took [2]time.Duration
+	for b.Loop() {
+		config := wasmhost.Config{CacheDir: b.TempDir()}
+		for i := range took {
+			host, began := must(wasmhost.NewHost(config))(b), time.Now()
+			must(host.Load(b.Context(), wasm))(b)
+			took[i] += time.Since(began)
+			succeeds(b, host.Close())
+		}
+	}
+	b.ReportMetric(float64(took[0].Milliseconds())/float64(b.N), "cold-ms")
+	b.ReportMetric(float64(took[1].Milliseconds())/float64(b.N), "warm-ms")
 }

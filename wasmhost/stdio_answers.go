@@ -48,11 +48,10 @@ func (a *answers) add(line []byte) error {
 	if tuple.IsMap(value) {
 		return a.addFailure(value)
 	}
-	elements, ok := tuple.Elements(value)
-	if !ok {
+	if !tuple.IsArray(value) {
 		return errors.New("it is neither an array nor an object")
 	}
-	for element := range elements {
+	for element := range tuple.Items(value) {
 		if !tuple.IsMap(element) {
 			return errors.New("the array holds something other than an object")
 		}
@@ -87,8 +86,7 @@ func (a *answers) emit(inputs []component.ID, out component.Output) error {
 			continue
 		}
 		a.anchor[0] = inputs[a.emitted]
-		elements, _ := tuple.Elements(rest[:size])
-		for element := range elements {
+		for element := range tuple.Items(rest[:size]) {
 			if err := out.Emit(0, component.AnyTask, a.anchor[:], element); err != nil {
 				return err
 			}

@@ -103,7 +103,8 @@ func (b *stdioBolt) beginRound() {
 			b.out.Fail(id, component.Reject, "the tuple cannot be written as JSON: "+err.Error())
 			continue
 		}
-		b.round, b.text = append(b.round, id), append(text, '\n')
+		text = append(text, '\n')
+		b.round, b.text = append(b.round, id), text
 	}
 	b.unread = b.text
 }

@@ -196,3 +196,19 @@ func TestAGuestSeesOnlyItsOwnNameAndEnvironment(t *testing.T) {
 	succeeds(t, e.exhaust(e.spout(t, must(command())(t), options)))
 	equal(t, e.said, []string{"step Mixed.Case=a=b"})
 }
+
+func TestAStdioBoltAllocatesNothingPerTuple(t *testing.T) {
+	bolt, out := newEngine().bolt(t, must(command())(t), args("echo")), new(discard)
+	in := batch(1, slices.Repeat([][]byte{[]byte(word)}, 200)...)
+	// The JSON reader comes from a sync.Pool, which under the race detector drops a quarter of what it is given.
+	var reading []byte
+	line := []byte(`[{"word":"hello"}]`)
+	baseline := testing.AllocsPerRun(20, func() {
+		for range in.Len() {
+			reading, _ = tuple.FromJSON(reading[:0], line)
+		}
+	})
+	if n := testing.AllocsPerRun(20, func() { succeeds(t, bolt.Execute(in, out)) }); n > baseline+100 {
+		t.Errorf("%v allocations for 200 tuples, of which reading JSON takes %v", n, baseline)
+	}
+}

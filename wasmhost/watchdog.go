@@ -13,12 +13,17 @@ const (
 	costPerByte     = time.Nanosecond
 )
 
-// watchdog measures time without progress. It starts its clock only at the
-// second look that finds none, so a healthy guest costs no clock reads, and a
-// stuck one gets a millisecond or two more than its timeout.
+// freeLooks is how many calls to the host follow progress before the clock
+// starts: a batch's input and its output.
+const freeLooks = 2
+
+// watchdog measures time without progress. It starts its clock late, so a
+// short call costs no clock read, and a stuck guest gets about a millisecond
+// more than its timeout.
 type watchdog struct {
-	timeout    time.Duration
-	progressed bool
+	timeout time.Duration
+	// free counts down the looks that need no clock.
+	free int
 	// since is when the clock was started, moved on by the time excused. Zero is stopped.
 	since time.Time
 
@@ -28,7 +33,7 @@ type watchdog struct {
 	reached, count uint32
 }
 
-func (w *watchdog) progress() { w.progressed, w.since = true, time.Time{} }
+func (w *watchdog) progress() { w.free, w.since = freeLooks, time.Time{} }
 
 // expectBatch starts a call that has count tuples, or none.
 func (w *watchdog) expectBatch(count int) {
@@ -49,18 +54,22 @@ func (w *watchdog) readPosition() {
 
 func (w *watchdog) expired() bool {
 	w.readPosition()
-	if w.progressed {
-		w.progressed = false
+	if w.free > 0 {
+		w.free--
 		return false
 	}
 	return w.remaining() <= 0
 }
 
-// remaining starts the clock if it is stopped.
-func (w *watchdog) remaining() time.Duration {
+// start starts the clock if it is stopped.
+func (w *watchdog) start() {
 	if w.since.IsZero() {
-		w.progressed, w.since = false, time.Now()
+		w.free, w.since = 0, time.Now()
 	}
+}
+
+func (w *watchdog) remaining() time.Duration {
+	w.start()
 	return w.timeout - time.Since(w.since)
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/build"
 	"github.com/shamal-stream/shamal/internal/catalog"
 	"github.com/shamal-stream/shamal/internal/console"
+	"github.com/shamal-stream/shamal/internal/control"
 	"github.com/shamal-stream/shamal/internal/topology"
 )
 
@@ -60,7 +61,20 @@ func (a *app) check(ctx context.Context, t *topology.Topology) (*catalog.Checked
 	} else {
 		a.settings.CacheDir = ""
 	}
-	return catalog.Check(ctx, t, a.settings.Settings)
+	// The compiler cannot be interrupted, so Ctrl-C leaves it to the end of the process.
+	var checked *catalog.Checked
+	ended := make(chan error, 1)
+	go func(settings control.Settings) {
+		var err error
+		checked, err = catalog.Check(ctx, t, settings)
+		ended <- err
+	}(a.settings.Settings)
+	select {
+	case err := <-ended:
+		return checked, err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 }
 
 func versionCommand() *cobra.Command {

@@ -15,7 +15,7 @@ const (
 	// which hangs its worker is hunted like one that crashes it.
 	shortLife    = 30 * time.Second
 	firstBackoff = 20 * time.Millisecond
-	maxBackoff   = time.Second
+	maxBackoff   = 500 * time.Millisecond
 	// maxFruitless is well above the eight or so deaths in which the engine
 	// finds a message that kills its worker.
 	maxFruitless = 20

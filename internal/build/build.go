@@ -21,6 +21,8 @@ import (
 type Options struct {
 	// Force builds modules that are up to date too.
 	Force bool
+	// CacheDir keeps what projects share. Without one, each keeps its own.
+	CacheDir string
 	// Progress, if set, gets a line as each build starts and ends.
 	Progress io.Writer
 }
@@ -32,7 +34,7 @@ func Run(ctx context.Context, t *topology.Topology, options Options) error {
 	if err != nil {
 		return err
 	}
-	inParallel(jobs, func(j *job) { j.err = j.plan(ctx, options.Force) })
+	inParallel(jobs, func(j *job) { j.err = j.plan(ctx, options) })
 
 	progress := &progress{out: cmp.Or(options.Progress, io.Discard)}
 	inParallel(queues(jobs), func(queue []*job) {

@@ -22,9 +22,9 @@ type goPackage struct {
 
 const goPackageFields = "ImportPath,Name,Dir,DefaultGODEBUG,Standard,GoFiles,SFiles,HFiles,EmbedFiles,Module"
 
-func planGo(ctx context.Context, dir string) (recipe, error) {
+func planGo(ctx context.Context, src source) (recipe, error) {
 	compiler := tool{
-		name: "go", dir: dir, env: []string{"GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0"},
+		name: "go", dir: src.dir, env: []string{"GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0"},
 		install: "install Go from https://go.dev/dl, or with your package manager (brew install go, snap install go --classic)",
 	}
 	var settings bytes.Buffer

@@ -53,21 +53,21 @@ func listJobs(t *topology.Topology) ([]*job, error) {
 }
 
 // plan finds the recipe, and whether it has to run.
-func (j *job) plan(ctx context.Context, force bool) (err error) {
+func (j *job) plan(ctx context.Context, options Options) (err error) {
 	if info, err := os.Stat(j.spec.Dir); err != nil || !info.IsDir() {
 		return fmt.Errorf("there is no directory %s: set `dir` to where the sources are", j.spec.Dir)
 	}
-	if j.recipe, err = j.findRecipe(ctx); err != nil {
+	if j.recipe, err = j.findRecipe(ctx, options); err != nil {
 		return err
 	}
 	if j.fingerprint, err = j.recipe.fingerprint(); err != nil {
 		return err
 	}
-	j.stale = force || !j.matchesStamp()
+	j.stale = options.Force || !j.matchesStamp()
 	return nil
 }
 
-func (j *job) findRecipe(ctx context.Context) (recipe, error) {
+func (j *job) findRecipe(ctx context.Context, options Options) (recipe, error) {
 	if j.spec.Command != "" {
 		return commandRecipe(j.topology, j.spec), nil
 	}
@@ -75,7 +75,12 @@ func (j *job) findRecipe(ctx context.Context) (recipe, error) {
 	if err != nil {
 		return recipe{}, err
 	}
-	return plan(ctx, j.spec.Dir)
+	own := filepath.Join(j.topology.Dir, ownPrefix)
+	return plan(ctx, source{
+		dir:     j.spec.Dir,
+		cache:   cmp.Or(options.CacheDir, filepath.Join(own, "cache")),
+		scratch: filepath.Join(own, j.spec.Lang),
+	})
 }
 
 // build compiles beside the module and renames, so that a reader never sees half

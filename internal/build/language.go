@@ -13,8 +13,8 @@ var languages = map[string]planner{
 	"go": planGo,
 }
 
-// A planner looks at the sources in dir, and builds nothing.
-type planner func(ctx context.Context, dir string) (recipe, error)
+// A planner looks at the sources, and compiles nothing of theirs.
+type planner func(ctx context.Context, src source) (recipe, error)
 
 // recipe is how to make one module.
 type recipe struct {

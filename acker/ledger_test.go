@@ -142,7 +142,8 @@ func TestEveryRootGetsOneVerdictInAnyOrderOfEvents(t *testing.T) {
 		var ledger acker.Ledger[uint64]
 		for _, e := range events {
 			unsettled[e.root]--
-			message, outcome := e.root, acker.Pending
+			var outcome acker.Outcome
+			message := e.root
 			switch {
 			case e.init:
 				started[e.root] = true

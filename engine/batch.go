@@ -74,8 +74,6 @@ func startOf(ends []uint32, i int) uint32 {
 	return ends[i-1]
 }
 
-func (b *batch) edgesOf(i int) []edge { return b.edges[startOf(b.edgeEnds, i):b.edgeEnds[i]] }
-
 func (b *batch) absorb(other *batch) {
 	for i, end := range other.ends {
 		b.ends = append(b.ends, uint32(len(b.data))+end)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -54,8 +55,16 @@ func (b *forwarder) Execute(in *component.Input, out output) error {
 	return nil
 }
 
+func processorTime(tb testing.TB) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		tb.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 // chain runs tuples through a line of native bolts in one worker. It returns
-// the time for them all, and the allocations during the second half.
+// the processor time for them all, and the allocations during the second half.
 func chain(tb testing.TB, tuples, hops, ackers int, grouping topology.Grouping) (time.Duration, uint64) {
 	r := newRig(tb)
 	defer r.shutDown()
@@ -71,9 +80,9 @@ func chain(tb testing.TB, tuples, hops, ackers int, grouping topology.Grouping) 
 		r.bolt(fmt.Sprint(hop), func(component.Task) component.Bolt { return &forwarder{last: hop == hops} },
 			grouped(fmt.Sprint(hop-1), grouping, "n")).Tasks = 2
 	}
-	began := time.Now()
+	began := processorTime(tb)
 	r.run()
-	took := time.Since(began)
+	took := processorTime(tb) - began
 	runtime.ReadMemStats(&done)
 	if acked := r.boltCounts(fmt.Sprint(hops)).Acked; acked != int64(tuples) {
 		tb.Fatalf("the last bolt acked %d of %d", acked, tuples)
@@ -82,7 +91,7 @@ func chain(tb testing.TB, tuples, hops, ackers int, grouping topology.Grouping) 
 }
 
 // BenchmarkHop gives the cost of a tuple's hop: emit, validate, route, queue,
-// execute and ack. Run it with -cpu 1, so that no second core hides any of it.
+// execute and ack. It counts the time of every core, and the spout's too.
 func BenchmarkHop(b *testing.B) {
 	const tuples = 1 << 20
 	for _, grouping := range []topology.Grouping{topology.Shuffle, topology.Fields} {

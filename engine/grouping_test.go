@@ -39,7 +39,6 @@ func TestSixTasksOnThreeExecutorsAreTwoEach(t *testing.T) {
 }
 
 func TestGroupingsThatNeedNoKey(t *testing.T) {
-	direct := func(n int, m *component.Message) error { m.Task = 1 + n%2; return nil }
 	for grouping, want := range map[topology.Grouping][]int{
 		topology.Shuffle:        {10, 10, 10, 10, 10, 10},
 		topology.LocalOrShuffle: {0, 0, 0, 0, 30, 30},
@@ -51,7 +50,8 @@ func TestGroupingsThatNeedNoKey(t *testing.T) {
 		t.Run(string(grouping), func(t *testing.T) {
 			simulate(t, func(t *testing.T, r *rig) {
 				r.Workers = 3
-				equal(t, "tuples by task", totals(spread(r, 60, grouping, direct)), want)
+				got := spread(r, 60, grouping, func(n int, m *component.Message) error { m.Task = 1 + n%2; return nil })
+				equal(t, "tuples by task", totals(got), want)
 				equal(t, "counts", r.spoutCounts("s"), SpoutCounts{Emitted: 60, Acked: 60})
 			})
 		})

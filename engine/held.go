@@ -42,15 +42,15 @@ func (t *boltTask) hold(id component.ID, from *anchor) {
 	} else {
 		h = new(heldTuple)
 	}
-	edges := append(h.edges[:0], from.edges...)
-	h.anchor, h.id, h.since = *from, id, t.executor.age
-	h.edges = edges
+	h.edges = append(h.edges[:0], from.edges...)
+	h.children, h.settled, h.spoiled = from.children, false, from.spoiled
+	h.id, h.since = id, t.executor.age
 	if held.byID == nil {
 		held.byID = map[component.ID]*heldTuple{}
 	}
 	held.byID[id] = h
-	held.edges += len(edges)
-	for _, e := range edges {
+	held.edges += len(h.edges)
+	for _, e := range h.edges {
 		t.executor.newlyHeld = append(t.executor.newlyHeld, e.root)
 	}
 }

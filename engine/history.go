@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math/rand/v2"
 	"time"
 
 	"github.com/shamal-stream/shamal/internal/component"
@@ -26,8 +27,13 @@ const (
 	// strikes is how often something must happen to a message before it is
 	// taken for more than chance.
 	strikes = 3
-	// Suspects of different tasks may meet, so each waits a random part of this.
-	suspectJitter = 250 * time.Millisecond
+	// Suspects of different tasks that shared a tuple wait a random part of this, to get apart.
+	sharedJitter = 250 * time.Millisecond
+	// linksSettle lets this worker see a death that it has only heard of. A suspect
+	// sent before that would wait for the link, and then fly out of its turn.
+	linksSettle = 100 * time.Millisecond
+	// turnsTime is shared out between the tasks whose suspects have had as many deaths.
+	turnsTime = time.Second
 )
 
 const killsWorkers = "a worker died each time that this message was sent alone"
@@ -67,9 +73,31 @@ func (h *history) record(f failure, alone bool, maxAttempts int) (dead bool) {
 	return f.cause == component.Reject || h.attempts >= maxAttempts
 }
 
-func (h *history) backoff() time.Duration {
-	if h.failures == 1 && h.last.cause == component.Lost {
-		return 0
+func (h *history) nextFlight(now time.Time) time.Time {
+	backoff := min(firstBackoff<<min(h.failures-1, 16), maxBackoff)
+	switch {
+	case h.last.cause == component.Lost && h.deathsAlone > 0:
+		return time.Time{} // It is first in line, and turnAfterDeath spaces it.
+	case h.last.cause == component.Lost && h.failures == 1:
+		return now
+	case h.sharedAlone > 0:
+		return now.Add(backoff + rand.N(sharedJitter))
 	}
-	return min(firstBackoff<<min(h.failures-1, 16), maxBackoff)
+	return now.Add(backoff)
+}
+
+// turnAfterDeath is how long after a link's loss or return a suspect may fly.
+//
+// Tasks test their suspects independently, so an innocent one can queue behind
+// another task's culprit and die with it. Those with fewer deaths go first, and
+// the order of tasks flips with each death, so it gets ahead before its third.
+func (h *history) turnAfterDeath(task, spoutTasks int) time.Duration {
+	if h.deathsAlone == 0 {
+		return linksSettle
+	}
+	rank := min(task, spoutTasks)
+	if h.deathsAlone%2 == 0 {
+		rank = spoutTasks - rank
+	}
+	return linksSettle + time.Duration(h.deathsAlone-1)*turnsTime + time.Duration(rank)*turnsTime/time.Duration(spoutTasks+1)
 }

@@ -146,9 +146,13 @@ func (w *Worker) Up(peer int) {
 	w.connections.Add(1)
 	// The peer may be a new process, which has not heard what has ended.
 	w.markers.repeatEnds(peer)
-	w.eachShard((*shard).staggerSuspects)
+	w.eachShard((*shard).noteLinkChange)
 	w.peersDown.Add(-1)
-	w.eachShard((*shard).wakeReplays)
+	w.eachShard(func(s *shard) {
+		for _, source := range s.sources {
+			source.replayDue.raise()
+		}
+	})
 }
 
 // Down says that the connection to a peer has died. Nobody knows which trees had

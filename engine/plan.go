@@ -13,6 +13,8 @@ import (
 type plan struct {
 	nodes []*node
 	tasks []placedTask
+	// spoutTasks are the first of the tasks.
+	spoutTasks int
 }
 
 type placedTask struct {
@@ -64,6 +66,9 @@ func place(t *topology.Topology) *plan {
 			dealt++
 		}
 		p.nodes = append(p.nodes, n)
+		if n.Spout {
+			p.spoutTasks = len(p.tasks)
+		}
 	}
 	return p
 }

@@ -73,9 +73,9 @@ func (s *source) saveFlying(fingerprint uint64) error {
 
 // afterDeath blames the message that was flying alone when the position's worker died.
 func (p *position) afterDeath() {
-	switch {
-	case p.flying == 0:
-	case p.flying == p.blamed:
+	switch p.flying {
+	case 0:
+	case p.blamed:
 		p.deaths = min(p.deaths+1, strikes)
 	default:
 		p.blamed, p.deaths = p.flying, 1

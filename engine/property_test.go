@@ -133,6 +133,7 @@ func drawGraph(t *rapid.T, r *rig, l *lineage) {
 }
 
 func TestEveryMessageGetsOneVerdictAndIsAckedOnlyWithAWholeTree(t *testing.T) {
+	defer oneProcessorUnderRace()()
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
 			r := newRig(t)

@@ -144,12 +144,23 @@ func TestAComponentThatCannotWorkEndsTheRun(t *testing.T) {
 	}
 }
 
+// breakLink cuts a connection with a moment's frames still on it.
+func breakLink(r *rig, from, to int) {
+	wire := r.network.wires[[2]int{from, to}]
+	r.network.update(func() { wire.swallow = true })
+	time.Sleep(100 * time.Millisecond)
+	r.network.cut(from, to)
+	r.network.update(func() { wire.swallow = false })
+	time.Sleep(time.Second)
+	r.network.connect(from, to)
+}
+
 func TestNothingIsLostOrChargedWhenWorkersDieOrLinksBreak(t *testing.T) {
 	for name, fault := range map[string]func(r *rig){
 		"the spout's worker":    func(r *rig) { r.crash(0) },
 		"the congested worker":  func(r *rig) { r.crash(2) },
-		"a link between others": func(r *rig) { r.network.cut(1, 2); r.network.connect(1, 2) },
-		"the link for the acks": func(r *rig) { r.network.cut(0, 2); time.Sleep(time.Second); r.network.connect(0, 2) },
+		"a link between others": func(r *rig) { breakLink(r, 1, 2) },
+		"the link for the acks": func(r *rig) { breakLink(r, 2, 0) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, func(t *testing.T, r *rig) {
@@ -203,10 +214,18 @@ func TestAWorkerThatDiesAfterItsPeersHaveEndedStillFinishes(t *testing.T) {
 }
 
 func TestAMessageThatKillsWorkersIsFoundAndNoOtherIsBlamed(t *testing.T) {
-	for name, workers := range map[string]int{"its spout's worker": 1, "another worker": 3} {
+	for name, c := range map[string]struct {
+		workers, culprit int
+		dying            time.Duration
+	}{
+		"its spout's worker": {1, 1500, 0},
+		"another worker":     {3, 1500, 0},
+		"slowly, with the other task's suspects behind it": {3, 10, 3 * time.Second},
+		"slowly, from the other task":                      {3, 11, 3 * time.Second},
+	} {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, func(t *testing.T, r *rig) {
-				r.Workers, r.MaxAttempts = workers, 1
+				r.Workers, r.MaxAttempts = c.workers, 1
 				var got tally
 				killed := make(chan struct{}, 1)
 				spout := r.spout("s", (&numbers{count: 3000}).open)
@@ -214,7 +233,7 @@ func TestAMessageThatKillsWorkersIsFoundAndNoOtherIsBlamed(t *testing.T) {
 				r.add(topology.Component{Name: "b", Inputs: []topology.Input{from("s")}}, component.Definition{
 					OpenBolt: func(ctx context.Context, _ component.Task) (component.Bolt, error) {
 						return rich{execute: func(n int, in id, out output) error {
-							if n == 1500 && ctx.Err() == nil {
+							if n == c.culprit && ctx.Err() == nil {
 								killed <- struct{}{}
 								<-ctx.Done()
 							}
@@ -229,14 +248,15 @@ func TestAMessageThatKillsWorkersIsFoundAndNoOtherIsBlamed(t *testing.T) {
 						if deaths++; deaths > 8 {
 							t.Fatal("not found after 8 deaths")
 						}
-						r.crash(workers - 1)
+						time.Sleep(c.dying)
+						r.crash(c.workers - 1)
 					case <-time.After(time.Second):
 					}
 				}
 				r.wait()
 				dead := r.stores.dead()
 				equal(t, "dead letters", len(dead), 1)
-				equal(t, "culprit", []any{numberOf(dead[0].Tuple), dead[0].Error}, []any{1500, killsWorkers})
+				equal(t, "culprit", []any{numberOf(dead[0].Tuple), dead[0].Error}, []any{c.culprit, killsWorkers})
 				equal(t, "seen", got.seen(), upTo(3000))
 			})
 		})

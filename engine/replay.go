@@ -63,6 +63,7 @@ func (s *source) takeDue(due []*message, now time.Time) (_ []*message, wait time
 
 func (s *source) takeSuspect(due []*message, now time.Time) (_ []*message, wait time.Duration) {
 	s.clearing = true
+	turn := s.linksChanged.Add(s.replays[0].history.turnAfterDeath(s.node.firstTask+s.index, s.worker.plan.spoutTasks))
 	switch {
 	case s.inFlight > 0:
 		// Bolts may be holding the others until more come, and none will.
@@ -73,8 +74,8 @@ func (s *source) takeSuspect(due []*message, now time.Time) (_ []*message, wait 
 		return due, drainPeriod
 	case s.worker.peersDown.Load() > 0:
 		return due, forever
-	case s.suspectsWaitUntil.After(now):
-		return due, s.suspectsWaitUntil.Sub(now)
+	case turn.After(now):
+		return due, turn.Sub(now)
 	}
 	s.alone = heap.Pop(&s.replays).(*message)
 	return append(due, s.alone), 0

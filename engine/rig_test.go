@@ -5,6 +5,8 @@ import (
 	"context"
 	stdflag "flag"
 	"fmt"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -64,9 +66,20 @@ func newRig(t failer) *rig {
 	}
 }
 
+// oneProcessorUnderRace avoids go.dev/issue/78156, where the race detector
+// crashes when two processors run the timers of one fake clock.
+func oneProcessorUnderRace() (restore func()) {
+	before := runtime.GOMAXPROCS(0)
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		runtime.GOMAXPROCS(1)
+	}
+	return func() { runtime.GOMAXPROCS(before) }
+}
+
 // simulate runs a test on a fake clock.
 func simulate(t *testing.T, test func(t *testing.T, r *rig)) {
 	t.Helper()
+	defer oneProcessorUnderRace()()
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)
 		defer r.shutDown()
@@ -118,14 +131,14 @@ func (r *rig) start() {
 	r.network = newNetwork(r.Workers, func(err error) { r.t.Errorf("a frame was refused: %v", err) })
 	r.running = make([]*process, r.Workers)
 	for index := range r.Workers {
-		r.launch(index, 0)
+		defer r.prepare(index, 0)()
 		for peer := range index {
 			r.network.connect(peer, index)
 		}
 	}
 }
 
-func (r *rig) launch(index, deaths int) {
+func (r *rig) prepare(index, deaths int) (launch func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	w, err := New(Config{
 		Topology: &r.Topology, Index: index, Components: r.definitions, Positions: livePositions{ctx, &r.stores},
@@ -137,12 +150,13 @@ func (r *rig) launch(index, deaths int) {
 	p := &process{Worker: w, cancel: cancel, exited: make(chan struct{}), deaths: deaths}
 	r.running[index] = p
 	r.network.update(func() { r.network.workers[index] = w })
-	go func() {
+	run := func() {
 		defer close(p.exited)
 		if err := w.Run(ctx, port{r.network, index}); err != nil {
 			r.failure <- err
 		}
-	}()
+	}
+	return func() { go run() }
 }
 
 func (r *rig) eachPeer(index int, do func(a, b int)) {
@@ -161,7 +175,7 @@ func (r *rig) crash(index int) {
 	<-dead.exited
 	r.eachPeer(index, func(a, b int) { r.network.update(func() { r.network.wires[[2]int{a, b}].frames = nil }) })
 	time.Sleep(20 * time.Millisecond)
-	r.launch(index, dead.deaths+1)
+	r.prepare(index, dead.deaths+1)()
 	r.eachPeer(index, r.network.connect)
 }
 

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -73,6 +72,7 @@ func (s *shard) tick() {
 // loseAll replays every tree. One death is heard of from many peers, so a
 // message is marked for it once for each value of connections.
 func (s *shard) loseAll(reason string, connections uint32) (count int) {
+	s.noteLinkChange()
 	now := time.Now()
 	s.ledger.FailAll(func(m *message) {
 		count++
@@ -85,18 +85,10 @@ func (s *shard) loseAll(reason string, connections uint32) (count int) {
 	return count
 }
 
-// staggerSuspects keeps the suspects of different tasks from all flying the
-// moment that a worker is back, when the culprit would take the others with it.
-func (s *shard) staggerSuspects() {
+func (s *shard) noteLinkChange() {
 	now := time.Now()
 	for _, source := range s.sources {
-		source.suspectsWaitUntil = now.Add(rand.N(suspectJitter))
-	}
-}
-
-func (s *shard) wakeReplays() {
-	for _, source := range s.sources {
-		source.replayDue.raise()
+		source.linksChanged = now
 	}
 }
 

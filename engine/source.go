@@ -2,7 +2,6 @@ package engine
 
 import (
 	"container/heap"
-	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -95,7 +94,7 @@ type source struct {
 	// others to land (clearing), no new message is let in.
 	alone             *message
 	clearing          bool
-	suspectsWaitUntil time.Time
+	linksChanged      time.Time
 	lastClearingDrain time.Time
 	// draining says that no new message will come to push replays through.
 	draining bool
@@ -152,10 +151,7 @@ func (s *source) flightFailed(m *message, f failure, now time.Time) {
 	if h.record(f, s.land(m), s.worker.topology.MaxAttempts) {
 		s.doom(m)
 	} else {
-		m.due = now.Add(h.backoff())
-		if h.sharedAlone > 0 {
-			m.due = m.due.Add(rand.N(suspectJitter))
-		}
+		m.due = h.nextFlight(now)
 		heap.Push(&s.replays, m)
 	}
 	s.notify()

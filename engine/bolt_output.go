@@ -35,10 +35,15 @@ func (t *boltTask) Emit(stream, task int, anchors []component.ID, tuple []byte) 
 	if len(anchors) == 1 {
 		only = t.find(anchors[0])
 	}
-	if only != nil && !only.settled && len(only.edges) == 1 {
+	switch {
+	case only == nil || only.settled || len(only.edges) > 1:
+		if !t.stageAnchored(to, anchors, tuple) {
+			return nil
+		}
+	case len(only.edges) == 1:
 		only.children ^= emitter.stageInTree(to, tuple, only.edges[0].root)
-	} else if !t.stageAnchored(to, anchors, tuple) {
-		return nil
+	default:
+		emitter.stageUntracked(to, tuple)
 	}
 	t.tally.emitted++
 	if emitter.full() {

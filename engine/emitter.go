@@ -23,7 +23,11 @@ type emitter struct {
 	filled []*outbox
 	// staged is the size of what is in the filled outboxes.
 	staged int
-	random uint64
+	// fullAt leaves room in a task's window for a second batch, so that the
+	// sender and the receiver can work at once.
+	fullAt       int
+	maxTupleSize int
+	random       uint64
 
 	chosen []*outbox
 	head   []byte
@@ -41,7 +45,10 @@ type outbox struct {
 }
 
 func newEmitter(w *Worker, from *node) *emitter {
-	e := &emitter{worker: w, routes: make([][]*route, len(from.subscribers)), random: rand.Uint64()}
+	e := &emitter{
+		worker: w, routes: make([][]*route, len(from.subscribers)), random: rand.Uint64(),
+		fullAt: w.budget.window / 2, maxTupleSize: w.maxTupleSize,
+	}
 	for stream, subscribers := range from.subscribers {
 		for _, s := range subscribers {
 			e.routes[stream] = append(e.routes[stream], newRoute(w, s))
@@ -56,8 +63,8 @@ func (e *emitter) destinations(stream, task int, t []byte) (to []*outbox, err er
 	if uint(stream) >= uint(len(e.routes)) {
 		return nil, fmt.Errorf("emitted on stream %d, but declares %d streams", stream, len(e.routes))
 	}
-	if len(t) > e.worker.maxTupleSize {
-		return nil, refusal(fmt.Sprintf("emitted a tuple of %d bytes, and the limit is %d", len(t), e.worker.maxTupleSize))
+	if len(t) > e.maxTupleSize {
+		return nil, refusal(fmt.Sprintf("emitted a tuple of %d bytes, and the limit is %d", len(t), e.maxTupleSize))
 	}
 	if err := tuple.Check(t); err != nil {
 		if errors.Is(err, tuple.ErrTooDeep) {
@@ -65,16 +72,18 @@ func (e *emitter) destinations(stream, task int, t []byte) (to []*outbox, err er
 		}
 		return nil, fmt.Errorf("emitted a bad tuple: %w", err)
 	}
-	to = e.chosen[:0]
-	for _, r := range e.routes[stream] {
-		if to, err = r.choose(to, task, t); err != nil {
+	routes := e.routes[stream]
+	if len(routes) == 1 {
+		return routes[0].choose(task, t)
+	}
+	e.chosen = e.chosen[:0]
+	for _, r := range routes {
+		if to, err = r.choose(task, t); err != nil {
 			return nil, err
 		}
+		e.chosen = append(e.chosen, to...)
 	}
-	if cap(to) > cap(e.chosen) {
-		e.chosen = to
-	}
-	return to, nil
+	return e.chosen, nil
 }
 
 // newEdgeID steps a SplitMix64 generator. Guests never see its output.
@@ -104,6 +113,16 @@ func (e *emitter) stage(box *outbox, t []byte, edges []edge) {
 	e.staged += len(t) + 8 + edgeSize*len(edges)
 }
 
+func (e *emitter) stageUntracked(to []*outbox, t []byte) {
+	for _, box := range to {
+		if box.batch == nil {
+			e.open(box)
+		}
+		box.batch.add(t)
+	}
+	e.staged += len(to) * (len(t) + 8)
+}
+
 // stageInTree adds a tuple of one tree to each outbox, and returns the XOR of its new edges.
 func (e *emitter) stageInTree(to []*outbox, t []byte, root uint64) (edges uint64) {
 	for _, box := range to {
@@ -119,9 +138,7 @@ func (e *emitter) stageInTree(to []*outbox, t []byte, root uint64) (edges uint64
 	return edges
 }
 
-// full leaves room in a task's window for a second batch, so that the sender
-// and the receiver can work at once.
-func (e *emitter) full() bool { return e.staged >= e.worker.budget.window/2 }
+func (e *emitter) full() bool { return e.staged >= e.fullAt }
 
 // flush sends all that is staged, waiting for credit. It fails only if the worker is stopping.
 func (e *emitter) flush() (err error) {

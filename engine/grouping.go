@@ -12,13 +12,25 @@ import (
 
 // route applies one subscription's grouping for one sender.
 type route struct {
-	bolt   *node
-	fields []string
-	// choose appends the tuple's destinations. Its error is a refusal.
-	choose func(to []*outbox, task int, t []byte) ([]*outbox, error)
+	bolt     *node
+	fields   []string
+	grouping chooser
+	shuffle  *shuffle
 	// boxes has one for each of the bolt's tasks.
 	boxes []*outbox
 }
+
+// chooser is a grouping, in a form that is quick to switch on.
+type chooser uint8
+
+const (
+	// toAll also serves global, and a shuffle of one task, once boxes has just that task.
+	toAll chooser = iota
+	byShuffle
+	byKeyGroup
+	byPartialKey
+	byTask
+)
 
 func newRoute(w *Worker, s subscription) *route {
 	input := s.bolt.Inputs[s.input]
@@ -37,65 +49,66 @@ func newRoute(w *Worker, s subscription) *route {
 	}
 	switch input.Grouping {
 	case topology.Fields:
-		r.choose = r.byKeyGroup
+		r.grouping = byKeyGroup
 	case topology.PartialKey:
-		r.choose = r.byPartialKey
+		r.grouping = byPartialKey
 	case topology.Direct:
-		r.choose = r.byTask
+		r.grouping = byTask
 	case topology.All:
-		r.choose = always(r.boxes)
 	case topology.Global:
-		r.choose = always(r.boxes[:1])
+		r.boxes = r.boxes[:1]
 	case topology.LocalOrShuffle, topology.None:
-		r.choose = newShuffle(w, local).choose
+		r.boxes = local
+		fallthrough
 	default:
-		r.choose = newShuffle(w, r.boxes).choose
+		if len(r.boxes) > 1 {
+			r.grouping, r.shuffle = byShuffle, newShuffle(w, r.boxes)
+		}
 	}
 	return r
 }
 
-func always(boxes []*outbox) func([]*outbox, int, []byte) ([]*outbox, error) {
-	return func(to []*outbox, _ int, _ []byte) ([]*outbox, error) { return append(to, boxes...), nil }
-}
-
-func (r *route) byKeyGroup(to []*outbox, _ int, t []byte) ([]*outbox, error) {
-	hash, missing := tuple.KeyHash(t, r.fields)
-	if missing >= 0 {
-		return to, r.missingField(missing)
+// choose returns a tuple's destinations, in a slice that is the route's. Its error is a refusal.
+func (r *route) choose(task int, t []byte) ([]*outbox, error) {
+	switch r.grouping {
+	case toAll:
+		return r.boxes, nil
+	case byShuffle:
+		return r.shuffle.choose(), nil
+	case byTask:
+		return r.byTask(task)
 	}
-	return append(to, r.boxes[tuple.KeyGroup(hash)*len(r.boxes)/tuple.KeyGroups]), nil
+	hash, missing := tuple.KeyHash(t, r.fields)
+	switch {
+	case missing >= 0:
+		return nil, refusal(fmt.Sprintf("%s groups by %q, which this tuple lacks", r.bolt, r.fields[missing]))
+	case r.grouping == byPartialKey:
+		return r.byPartialKey(hash), nil
+	}
+	return r.boxes[tuple.KeyGroup(hash)*len(r.boxes)/tuple.KeyGroups:][:1], nil
 }
 
 // byPartialKey gives each key two tasks, and picks the one that has had less.
-func (r *route) byPartialKey(to []*outbox, _ int, t []byte) ([]*outbox, error) {
-	hash, missing := tuple.KeyHash(t, r.fields)
-	if missing >= 0 {
-		return to, r.missingField(missing)
-	}
+func (r *route) byPartialKey(hash uint64) []*outbox {
 	n := uint64(len(r.boxes))
-	first := hash >> 32 % n
-	box := r.boxes[first]
+	task := hash >> 32 % n
 	if n > 1 {
-		if second := r.boxes[(first+1+uint64(uint32(hash))%(n-1))%n]; second.chosen < box.chosen {
-			box = second
+		if other := (task + 1 + uint64(uint32(hash))%(n-1)) % n; r.boxes[other].chosen < r.boxes[task].chosen {
+			task = other
 		}
 	}
-	box.chosen++
-	return append(to, box), nil
+	r.boxes[task].chosen++
+	return r.boxes[task:][:1]
 }
 
-func (r *route) missingField(index int) error {
-	return refusal(fmt.Sprintf("%s groups by %q, which this tuple lacks", r.bolt, r.fields[index]))
-}
-
-func (r *route) byTask(to []*outbox, task int, _ []byte) ([]*outbox, error) {
+func (r *route) byTask(task int) ([]*outbox, error) {
 	if task == component.AnyTask {
-		return to, refusal(fmt.Sprintf("%s has a direct grouping, so the emit must name one of its tasks", r.bolt))
+		return nil, refusal(fmt.Sprintf("%s has a direct grouping, so the emit must name one of its tasks", r.bolt))
 	}
 	if task < 0 || task >= len(r.boxes) {
-		return to, refusal(fmt.Sprintf("a direct emit names task %d, but %s has tasks 0 to %d", task, r.bolt, len(r.boxes)-1))
+		return nil, refusal(fmt.Sprintf("a direct emit names task %d, but %s has tasks 0 to %d", task, r.bolt, len(r.boxes)-1))
 	}
-	return append(to, r.boxes[task]), nil
+	return r.boxes[task:][:1], nil
 }
 
 // shuffle deals tuples in turn to the tasks that are not far behind the others.
@@ -112,7 +125,7 @@ type shuffle struct {
 const (
 	// A survey reads shared counters, so it is done once in so many tuples, and
 	// of so many tasks at most.
-	dealsPerSurvey = 32
+	dealsPerSurvey = 64
 	maxSurveyed    = 32
 	// loadSlack keeps tasks with next to no backlog in the same class.
 	loadSlack = 1 << 10
@@ -123,10 +136,7 @@ func newShuffle(w *Worker, boxes []*outbox) *shuffle {
 	return &shuffle{worker: w, boxes: boxes, start: rand.IntN(len(boxes)), dealt: dealsPerSurvey}
 }
 
-func (s *shuffle) choose(to []*outbox, _ int, _ []byte) ([]*outbox, error) {
-	if len(s.boxes) == 1 {
-		return append(to, s.boxes[0]), nil
-	}
+func (s *shuffle) choose() []*outbox {
 	if s.dealt == dealsPerSurvey {
 		s.survey()
 	}
@@ -134,7 +144,7 @@ func (s *shuffle) choose(to []*outbox, _ int, _ []byte) ([]*outbox, error) {
 	if s.turn++; s.turn >= len(s.eligible) {
 		s.turn = 0
 	}
-	return append(to, s.eligible[s.turn]), nil
+	return s.eligible[s.turn:][:1]
 }
 
 func (s *shuffle) survey() {

@@ -83,9 +83,7 @@ func (l *launcher) keep(from *component.Message) *message {
 }
 
 func (l *launcher) stageUntracked(m *component.Message, to []*outbox) {
-	for _, box := range to {
-		l.emitter.stage(box, m.Tuple, nil)
-	}
+	l.emitter.stageUntracked(to, m.Tuple)
 	l.untracked++
 	if m.Tracking != component.Untracked {
 		l.presumed++

@@ -150,6 +150,8 @@ type budget struct {
 	window int
 	// pending is what one task may keep for replay.
 	pending int
+	// spare is the size of the largest message buffer that is kept for reuse.
+	spare int
 }
 
 const (
@@ -170,8 +172,10 @@ func (p *plan) budget(t *topology.Topology, worker int) budget {
 	}
 	// Each worker hosts its share of the bolt tasks and hears from every worker,
 	// so it has about boltTasks windows. Bolts that finish share one more budget.
+	pending := max(half/(localSpoutTasks+1), minWindow)
 	return budget{
 		window:  min(max(half/max(boltTasks, 1), minWindow), maxWindow),
-		pending: max(half/(localSpoutTasks+1), minWindow),
+		pending: pending,
+		spare:   max(pending/t.MaxPending, messageOverhead),
 	}
 }

@@ -189,7 +189,7 @@ func (s *source) release(m *message, deadLettered bool) {
 		s.verdicts = append(s.verdicts, component.Verdict{ID: m.id, DeadLettered: deadLettered})
 	}
 	// Spare messages are outside the budget, so only plain, small ones are kept.
-	if m.history == nil && cap(m.bytes) <= s.worker.budget.pending/s.worker.topology.MaxPending {
+	if m.history == nil && cap(m.bytes) <= s.worker.budget.spare {
 		m.laterCursor = m.laterCursor[:0]
 		s.spare = append(s.spare, m)
 	}

@@ -39,7 +39,7 @@ func Check(t []byte) error {
 			}
 			value = name.end
 		}
-		if at = fixstrEnd(t, value); at == 0 {
+		if at = scalarEnd(t, value); at == 0 {
 			var err error
 			if at, err = checkValue(t, value, 1); err != nil {
 				return err

@@ -1,6 +1,7 @@
 package tuple
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 )
@@ -80,7 +81,7 @@ func (h head) children() uint64 {
 }
 
 // readHead reads the head at b[at:]. It is the package's one parser of format
-// codes, fixstrEnd aside.
+// codes, fixstrEnd aside; sizes is made from it.
 func readHead(b []byte, at int) head {
 	if at >= len(b) {
 		return head{}
@@ -174,6 +175,30 @@ func fixstrEnd(b []byte, at int) int {
 	if at < len(b) {
 		if n := b[at] - codeFixStr; n <= maxFixStr && int(n) < len(b)-at {
 			return at + 1 + int(n)
+		}
+	}
+	return 0
+}
+
+// sizes gives the size of a value whose first byte alone decides that, or else 0.
+var sizes = func() (sizes [256]uint8) {
+	for code := range sizes {
+		// A length would differ between these two, and a number would not.
+		zeros, ones := make([]byte, 64), bytes.Repeat([]byte{1}, 64)
+		zeros[0], ones[0] = byte(code), byte(code)
+		if h := readHead(zeros, 0); h.kind < kindArray && h.end == readHead(ones, 0).end {
+			sizes[code] = uint8(h.end)
+		}
+	}
+	return sizes
+}()
+
+// scalarEnd returns the offset after a whole number, short string or other such
+// value at b[at:], or 0 if there is none. It is inlined.
+func scalarEnd(b []byte, at int) int {
+	if at < len(b) {
+		if size := int(sizes[b[at]]); size != 0 && size <= len(b)-at {
+			return at + size
 		}
 	}
 	return 0

@@ -38,7 +38,7 @@ func findField(t []byte, name string) int {
 		if string(t[start:value]) == name {
 			return value
 		}
-		if at = fixstrEnd(t, value); at == 0 {
+		if at = scalarEnd(t, value); at == 0 {
 			if at = skip(t, value); at < 0 {
 				return -1
 			}

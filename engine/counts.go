@@ -18,9 +18,10 @@ type SpoutCounts struct {
 	Pending      int64 `json:"pending"`
 	Restarts     int64 `json:"restarts"`
 	// Read and Total are the progress through finite input; Total is 0 if unknown.
-	Read    int64              `json:"read,omitempty"`
-	Total   int64              `json:"total,omitempty"`
-	Metrics map[string]float64 `json:"metrics,omitempty"`
+	Read     int64              `json:"read,omitempty"`
+	Total    int64              `json:"total,omitempty"`
+	Counters map[string]float64 `json:"counters,omitempty"`
+	Gauges   map[string]float64 `json:"gauges,omitempty"`
 }
 
 // BoltCounts counts tuples. DeadLettered counts what the bolt emitted at finish.
@@ -32,7 +33,8 @@ type BoltCounts struct {
 	TimedOut     int64              `json:"timed_out"`
 	Restarts     int64              `json:"restarts"`
 	DeadLettered int64              `json:"dead_lettered"`
-	Metrics      map[string]float64 `json:"metrics,omitempty"`
+	Counters     map[string]float64 `json:"counters,omitempty"`
+	Gauges       map[string]float64 `json:"gauges,omitempty"`
 }
 
 // Counts is exact once Done is closed. Before that it lags by a batch or so.
@@ -63,7 +65,7 @@ func (t *spoutTask) addCounts(sum SpoutCounts) SpoutCounts {
 	sum.Restarts += t.restarts.Load()
 	sum.Read += t.read.Load()
 	sum.Total += t.total.Load()
-	sum.Metrics = t.metrics.addTo(sum.Metrics)
+	sum.Counters, sum.Gauges = t.metrics.addTo(sum.Counters, sum.Gauges)
 	return sum
 }
 
@@ -75,6 +77,6 @@ func (t *boltTask) addCounts(sum BoltCounts) BoltCounts {
 	sum.TimedOut += t.totals.timedOut.Load()
 	sum.Restarts += t.restarts.Load()
 	sum.DeadLettered += t.source.snapshot().DeadLettered
-	sum.Metrics = t.metrics.addTo(sum.Metrics)
+	sum.Counters, sum.Gauges = t.metrics.addTo(sum.Counters, sum.Gauges)
 	return sum
 }

@@ -258,12 +258,14 @@ func TestWakeCutsASpoutsPauseShort(t *testing.T) {
 			return &scripted{next: func(component.SpoutOutput) (component.Pause, error) {
 				calls++
 				task.Metrics.Add("calls", 1)
+				task.Metrics.Set("level", 7)
 				return component.Pause{Wait: time.Minute, Exhausted: calls == 2}, nil
 			}}
 		})
 		began := time.Now()
 		r.run()
 		equal(t, "time", time.Since(began), time.Second)
-		equal(t, "metrics", r.running[0].Counts().Spouts["s"].Metrics, map[string]float64{"calls": 2})
+		equal(t, "metrics", r.running[0].Counts().Spouts["s"],
+			SpoutCounts{Counters: map[string]float64{"calls": 2}, Gauges: map[string]float64{"level": 7}})
 	})
 }

@@ -70,7 +70,7 @@ func (l *layout) initTask(t *task, n *node, index int, changed signal) {
 	}
 	saved.afterDeath()
 	t.worker, t.node, t.index = w, n, index
-	t.metrics = &metrics{names: l.names, values: map[string]float64{}}
+	t.metrics = newMetrics(l.names)
 	t.source = &source{
 		worker: w, shard: w.shards[shard], node: n, index: index, saved: saved,
 		changed: changed, replayDue: newSignal(), lettersDue: newSignal(),

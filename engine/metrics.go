@@ -9,8 +9,8 @@ import (
 type metrics struct {
 	names *metricNames
 
-	mu     sync.Mutex
-	values map[string]float64
+	mu               sync.Mutex
+	counters, gauges map[string]float64
 }
 
 // metricNames bounds the names that a component's local tasks use between them.
@@ -30,28 +30,42 @@ func (n *metricNames) admit(name string) bool {
 	return n.known[name]
 }
 
-func (m *metrics) Add(name string, delta float64) { m.update(name, 1, delta) }
-func (m *metrics) Set(name string, value float64) { m.update(name, 0, value) }
+func newMetrics(names *metricNames) *metrics {
+	return &metrics{names: names, counters: map[string]float64{}, gauges: map[string]float64{}}
+}
+
+func (m *metrics) Add(name string, delta float64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.store(m.counters, name, m.counters[name]+delta)
+}
+
+func (m *metrics) Set(name string, value float64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.store(m.gauges, name, value)
+}
 
 // Values stay so far inside float64's range that their sums are finite, as JSON needs.
 const maxMetricValue = 1e300
 
-func (m *metrics) update(name string, kept, added float64) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	old, known := m.values[name]
-	if value := old*kept + added; math.Abs(value) <= maxMetricValue && (known || m.names.admit(name)) {
-		m.values[name] = value
+func (m *metrics) store(values map[string]float64, name string, value float64) {
+	if _, known := values[name]; math.Abs(value) <= maxMetricValue && (known || m.names.admit(name)) {
+		values[name] = value
 	}
 }
 
-func (m *metrics) addTo(sums map[string]float64) map[string]float64 {
+func (m *metrics) addTo(counters, gauges map[string]float64) (_, _ map[string]float64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if sums == nil && len(m.values) > 0 {
+	return addValues(counters, m.counters), addValues(gauges, m.gauges)
+}
+
+func addValues(sums, values map[string]float64) map[string]float64 {
+	if sums == nil && len(values) > 0 {
 		sums = map[string]float64{}
 	}
-	for name, value := range m.values {
+	for name, value := range values {
 		sums[name] += value
 	}
 	return sums

@@ -25,8 +25,12 @@ func Sum(parts ...engine.Counts) engine.Counts {
 func Past(counts engine.Counts) engine.Counts {
 	past := Sum(counts)
 	for name, spout := range past.Spouts {
-		spout.Pending, spout.Read, spout.Total = 0, 0, 0
+		spout.Pending, spout.Read, spout.Total, spout.Gauges = 0, 0, 0, nil
 		past.Spouts[name] = spout
+	}
+	for name, bolt := range past.Bolts {
+		bolt.Gauges = nil
+		past.Bolts[name] = bolt
 	}
 	return past
 }
@@ -74,7 +78,7 @@ func addSpout(a, b engine.SpoutCounts) engine.SpoutCounts {
 	a.Restarts += b.Restarts
 	a.Read += b.Read
 	a.Total += b.Total
-	a.Metrics = addMetrics(a.Metrics, b.Metrics)
+	a.Counters, a.Gauges = addMetrics(a.Counters, b.Counters), addMetrics(a.Gauges, b.Gauges)
 	return a
 }
 
@@ -86,7 +90,7 @@ func addBolt(a, b engine.BoltCounts) engine.BoltCounts {
 	a.TimedOut += b.TimedOut
 	a.Restarts += b.Restarts
 	a.DeadLettered += b.DeadLettered
-	a.Metrics = addMetrics(a.Metrics, b.Metrics)
+	a.Counters, a.Gauges = addMetrics(a.Counters, b.Counters), addMetrics(a.Gauges, b.Gauges)
 	return a
 }
 

@@ -40,9 +40,9 @@ func TestDeadWorkerKeepsItsCountsButNotWhatWasPending(t *testing.T) {
 
 func TestMetricsThatJSONCannotHoldAreLeftOut(t *testing.T) {
 	part := engine.Counts{Bolts: map[string]engine.BoltCounts{
-		"b": {Metrics: map[string]float64{"good": 1.5, "nan": math.NaN(), "infinite": math.Inf(1)}},
+		"b": {Counters: map[string]float64{"good": 1.5, "nan": math.NaN(), "infinite": math.Inf(1)}},
 	}}
-	if diff := cmp.Diff(map[string]float64{"good": 3}, Sum(part, part).Bolts["b"].Metrics); diff != "" {
+	if diff := cmp.Diff(map[string]float64{"good": 3}, Sum(part, part).Bolts["b"].Counters); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -65,5 +65,17 @@ func TestDeadLetterSummaryAccountsForEveryLetter(t *testing.T) {
 	want := "1,203 dead letters in data\n  1,200 from price (error): no such product (one is at in.jsonl:4)\n  3 for other reasons\n"
 	if got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestADeadWorkersCountersStayAndItsGaugesGo(t *testing.T) {
+	values := map[string]float64{"n": 2}
+	live := engine.Counts{
+		Spouts: map[string]engine.SpoutCounts{"s": {Gauges: values}},
+		Bolts:  map[string]engine.BoltCounts{"b": {Counters: values, Gauges: values}},
+	}
+	sum := Sum(Past(live), live)
+	if b := sum.Bolts["b"]; b.Counters["n"] != 4 || b.Gauges["n"] != 2 || sum.Spouts["s"].Gauges["n"] != 2 {
+		t.Errorf("after a restart: %+v", sum)
 	}
 }

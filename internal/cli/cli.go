@@ -83,6 +83,7 @@ func (a *app) rootCommand() *cobra.Command {
 		Use: workerCommand, Hidden: true, Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return worker.Main() },
 	})
+	root.AddCommand(a.initCommand(), a.schemaCommand())
 	root.SetHelpCommand(helpCommand(root))
 	return root
 }

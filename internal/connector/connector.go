@@ -57,3 +57,14 @@ func Define(t *topology.Topology, c *topology.Component) (component.Definition, 
 	}
 	return component.Definition{}, t.ErrorAt(c.Path("uses"), "%s uses %.80q, which is not a built-in %s; %s", c.Label(), c.Uses, c.Kind(), remedy)
 }
+
+// Settings has, by name, each built-in of a kind and what it declares. Callers must not change the settings.
+func Settings(kind component.Kind) map[string][]setting.Setting {
+	byName := map[string][]setting.Setting{}
+	for _, b := range builtIns {
+		if b.kind == kind {
+			byName[b.name] = b.settings
+		}
+	}
+	return byName
+}

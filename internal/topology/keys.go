@@ -11,6 +11,9 @@ const (
 	tooDeep  = "values are nested %d deep here, and the limit is %d; nest less"
 )
 
+// NamePattern is the regular expression for the name of a topology or a component.
+const NamePattern = `^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$`
+
 // Key declares one key of the file. Checks, defaults and the reference tables all come from it.
 type Key struct {
 	Name string
@@ -47,6 +50,9 @@ const (
 // Keys declares the top of the file and, through Key.Keys, all the rest. Callers must not change it.
 func Keys() []Key { return fileKeys }
 
+// Languages lists the values of a build's `lang`.
+func Languages() []string { return []string{"go", "rust", "c", "zig", "assemblyscript", "js"} }
+
 var fileKeys = []Key{
 	{Name: "name", Type: TypeText, Help: "Names the topology in logs and reports. Default: the directory's name if that is valid, or else `topology`"},
 	{Name: "workers", Type: TypeInteger, Default: "1", Min: "1", Max: "256", Help: "Worker processes"},
@@ -78,7 +84,7 @@ var boltKeys = []Key{
 }
 
 var buildKeys = []Key{
-	{Name: "lang", Type: TypeText, Choices: []string{"go", "rust", "c", "zig", "assemblyscript", "js"}, Help: "The language of the source. Give this or `command`"},
+	{Name: "lang", Type: TypeText, Choices: Languages(), Help: "The language of the source. Give this or `command`"},
 	{Name: "command", Type: TypeText, Help: "A command that writes the module"},
 	{Name: "dir", Type: TypeText, Default: ".", Help: "Where the source is"},
 }

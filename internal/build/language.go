@@ -10,7 +10,8 @@ import (
 
 // languages has a planner for each value of `lang`. Each lives in a file of its own.
 var languages = map[string]planner{
-	"go": planGo,
+	"assemblyscript": planAssemblyScript,
+	"go":             planGo,
 }
 
 // A planner looks at the sources, and compiles nothing of theirs.

@@ -1,0 +1,18 @@
+import { Bolt, Output, register, Tuple } from "shamal";
+
+/** Counts one more hop, and signs the tuple's route. */
+class Hop extends Bolt {
+  execute(input: Tuple, out: Output): void {
+    const n = input.get<i64>("n");
+    const text = input.get<string>("text");
+    const via = input.get<string[]>("via");
+    via.push("assemblyscript");
+    out
+      .set("n", n + 1)
+      .set("text", text)
+      .set("via", via)
+      .emit();
+  }
+}
+
+register(new Hop()).stream("default", ["n", "text", "via"]);

@@ -1,0 +1,16 @@
+# `shamal build` makes the guests of docs/conformance.md from this.
+name: conformance
+spouts:
+  spout:
+    module: spout.wasm
+    build: {lang: assemblyscript, dir: spout}
+    config: {count: 0}
+bolts:
+  basic:
+    module: basic.wasm
+    build: {lang: assemblyscript, dir: basic}
+    inputs: [{from: spout}]
+  rich:
+    module: rich.wasm
+    build: {lang: assemblyscript, dir: rich}
+    inputs: [{from: spout}]

@@ -1,0 +1,5 @@
+// The file's name is the name of the module that these are imported from.
+export declare function input(at: usize, size: usize): void;
+export declare function output(at: usize, size: usize): void;
+export declare function log(level: u32, at: usize, size: usize): void;
+export declare function abort(at: usize, size: usize): void;

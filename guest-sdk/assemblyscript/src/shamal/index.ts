@@ -1,0 +1,11 @@
+// Shamal's spouts and bolts in AssemblyScript. What this file exports is the API, less the members
+// that start with an underscore. The SDK knows the guest ABI and nothing of the engine behind it.
+export { Bolt, Component, Outcome, RichBolt, register, Spout } from "./component";
+export { fail, reject, unavailable } from "./failure";
+export { Kind } from "./head";
+export { Output, RichOutput } from "./output";
+export { Source } from "./source";
+export { Streams } from "./streams";
+export { Input, Task } from "./task";
+export { Tuple } from "./tuple";
+export { Extension, Value } from "./value";

@@ -1,0 +1,169 @@
+import { chosenStream, draft, setField, setRest, setTask, Tracking, writeTuple } from "./draft";
+import { Cause, executing, setExecuting } from "./failure";
+import { panic } from "./host";
+import { ack, begin, end, flush, Op, records, writeAcks, writeExtend, writeFail } from "./records";
+import { streams } from "./streams";
+import { Tuple } from "./tuple";
+
+/** Where a Bolt emits. Calls add to one emit, in any order, until `emit` sends it. */
+@final
+export class Output {
+  /** Adds a field: anything that `Tuple.get` reads, a Tuple, or any kind of array. Null is nil. */
+  @inline
+  set<T>(name: string, value: T): Output {
+    setField<T>(name, value);
+    return this;
+  }
+
+  /** Adds every field of `tuple` that `set` does not name. */
+  rest(tuple: Tuple): Output {
+    setRest(tuple);
+    return this;
+  }
+
+  /** Chooses a declared stream in place of "default". */
+  stream(name: string): Output {
+    draft.stream = streams._index(name);
+    return this;
+  }
+
+  /** Chooses the receiving task, from 0 to below `Task.directTasks`. */
+  direct(task: i32): Output {
+    setTask(task);
+    return this;
+  }
+
+  /** Leaves the input's tree: if the emit is lost or fails, nothing is replayed. */
+  unanchored(): Output {
+    draft.tracking = Tracking.None;
+    return this;
+  }
+
+  @inline
+  emit(): void {
+    emitFromInput();
+  }
+
+  /** Starts the current tuple's `message_timeout` again, and flushes. Outside `execute` it does nothing. */
+  extend(): void {
+    if (executing !== 0) writeExtend(executing);
+  }
+
+  /** Hands what is buffered to the host now, and blocks under back-pressure. */
+  flush(): void {
+    flush();
+  }
+}
+
+/** Where a RichBolt emits and settles. Each emit needs `anchor`, `anchorAll` or `unanchored`. */
+@final
+export class RichOutput {
+  /** Adds a field, as `Output.set` does. */
+  @inline
+  set<T>(name: string, value: T): RichOutput {
+    setField<T>(name, value);
+    return this;
+  }
+
+  /** Adds every field of `tuple` that `set` does not name. */
+  rest(tuple: Tuple): RichOutput {
+    setRest(tuple);
+    return this;
+  }
+
+  /** Chooses a declared stream in place of "default". */
+  stream(name: string): RichOutput {
+    draft.stream = streams._index(name);
+    return this;
+  }
+
+  /** Chooses the receiving task, from 0 to below `Task.directTasks`. */
+  direct(task: i32): RichOutput {
+    setTask(task);
+    return this;
+  }
+
+  /** Joins the tree of an unsettled tuple. */
+  anchor(tuple: Tuple): RichOutput {
+    draft.tracking = Tracking.Chosen;
+    draft.prefix.put<u64>(idOf(tuple));
+    return this;
+  }
+
+  anchorAll(tuples: Tuple[]): RichOutput {
+    draft.tracking = Tracking.Chosen;
+    for (let i = 0; i < tuples.length; i++) this.anchor(tuples[i]);
+    return this;
+  }
+
+  /** Joins no tree. In `finish` it starts one. */
+  unanchored(): RichOutput {
+    draft.tracking = Tracking.None;
+    return this;
+  }
+
+  emit(): void {
+    if (draft.tracking === Tracking.Default) panic("a RichBolt's emit needs anchor(), anchorAll() or unanchored()");
+    if (draft.tracking === Tracking.None) draft.prefix.size = 0;
+    writeAcks();
+    const start = beginEmit(u32(draft.prefix.size / sizeof<u64>()));
+    records.append(draft.prefix);
+    writeTuple();
+    end(start);
+  }
+
+  ack(tuple: Tuple): void {
+    ack(settle(tuple));
+  }
+
+  /** Fails a tuple: its message is replayed, up to `max_attempts`. */
+  fail(tuple: Tuple, why: string): void {
+    writeFail(settle(tuple), Cause.Error, why);
+  }
+
+  /** Fails a tuple for good: its message becomes a dead letter at once. */
+  reject(tuple: Tuple, why: string): void {
+    writeFail(settle(tuple), Cause.Reject, why);
+  }
+
+  /** Fails a tuple for an outage: its message is replayed at no cost in attempts. */
+  unavailable(tuple: Tuple, why: string): void {
+    writeFail(settle(tuple), Cause.Unavailable, why);
+  }
+
+  /** Starts a tuple's `message_timeout` again, and flushes. */
+  extend(tuple: Tuple): void {
+    writeAcks();
+    writeExtend(idOf(tuple));
+  }
+
+  /** Hands what is buffered to the host now, and blocks under back-pressure. */
+  flush(): void {
+    flush();
+  }
+}
+
+function emitFromInput(): void {
+  const anchored = executing !== 0 && draft.tracking === Tracking.Default;
+  const start = beginEmit(u32(anchored));
+  if (anchored) records.put<u64>(executing);
+  writeTuple();
+  end(start);
+}
+
+function beginEmit(anchors: u32): usize {
+  const start = begin(Op.Emit, 0, chosenStream());
+  records.put<u64>(u64(draft.task) | (u64(anchors) << 32));
+  return start;
+}
+
+function idOf(tuple: Tuple): u64 {
+  if (tuple._id === 0) panic("the config is no input: it cannot be anchored to, settled or extended");
+  return tuple._id;
+}
+
+function settle(tuple: Tuple): u64 {
+  tuple._settled = true;
+  if (tuple._id === executing) setExecuting(0);
+  return idOf(tuple);
+}

@@ -1,0 +1,57 @@
+import { encode, encodeText, mapHead } from "./encode";
+import { panic } from "./host";
+import { begin, end, Op, records } from "./records";
+import { Value } from "./value";
+
+const DEFAULT = "default";
+const MAX_STREAMS = 256;
+
+/** The streams that a component emits on. If it declares none, it has "default". */
+@final
+export class Streams {
+  private names: string[] = [];
+  private declarations: Map<string, Value>[] = [];
+  private defaultIndex: i32 = -1;
+  private sealed: bool = false;
+
+  /** Declares a stream. Its fields are optional, and let `shamal validate` check groupings. */
+  stream(name: string, fields: string[] = []): Streams {
+    if (this.sealed) panic(`stream "${name}" is declared too late: declare it at the top level, with register`);
+    if (this.names.includes(name)) panic(`stream "${name}" is declared twice`);
+    if (this.names.length === MAX_STREAMS) panic(`stream "${name}" is past the limit of ${MAX_STREAMS} streams`);
+    const declaration = new Map<string, Value>().set("name", Value.of(name));
+    if (fields.length > 0) declaration.set("fields", Value.of(fields));
+    if (name === DEFAULT) this.defaultIndex = this.names.length;
+    this.names.push(name);
+    this.declarations.push(declaration);
+    return this;
+  }
+
+  _seal(): void {
+    if (this.names.length === 0) this.stream(DEFAULT);
+    this.sealed = true;
+  }
+
+  @inline
+  _default(): i32 {
+    return this.defaultIndex >= 0 ? this.defaultIndex : this._index(DEFAULT);
+  }
+
+  _index(name: string): i32 {
+    const index = this.names.indexOf(name);
+    if (index < 0) panic(`stream "${name}" is not declared (declared: ${this.names.join(", ")})`);
+    return index;
+  }
+
+  _describe(kind: string): void {
+    const start = begin(Op.Description, 0, 0);
+    mapHead(records, 2);
+    encodeText(records, "kind");
+    encodeText(records, kind);
+    encodeText(records, "streams");
+    encode(records, this.declarations);
+    end(start);
+  }
+}
+
+export const streams = new Streams();

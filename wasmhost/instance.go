@@ -73,7 +73,7 @@ func (d *definition) newInstance(ctx context.Context, task component.Task, r rol
 	if in.memory, err = linear.Reserve(d.initialMemory(), d.options.Memory); err != nil {
 		return nil, err
 	}
-	if in.process, in.config, err = wasi.NewProcess(d.system(task.Component), r, in.memory); err != nil {
+	if in.process, in.config, err = wasi.NewProcess(simulated(ctx, d.system(task.Component), task), r, in.memory); err != nil {
 		return nil, err
 	}
 	in.calls = context.WithValue(in.process.Bind(context.Background()), instanceKey{}, in)

@@ -58,7 +58,7 @@ func (c call) poll() errno {
 		return errFault
 	}
 
-	now := moment{time.Now().UnixNano(), c.monotonic()}
+	now := moment{c.now().UnixNano(), c.monotonic()}
 	wait, wantsStdin := Forever, false
 	for s := subscription(table); len(s) > 0; s = s[subscriptionSize:] {
 		if s.kind() > onWrite {
@@ -70,7 +70,7 @@ func (c call) poll() errno {
 	if stdinReady {
 		wait = 0
 	} else if wait > 0 {
-		c.guest.Sleep(wait)
+		c.sleep(wait)
 	}
 
 	met := uint32(0)

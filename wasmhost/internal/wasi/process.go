@@ -1,9 +1,12 @@
 package wasi
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"math"
 	"os"
@@ -13,6 +16,7 @@ import (
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/experimental/sysfs"
+	"github.com/tetratelabs/wazero/sys"
 
 	"github.com/shamal-stream/shamal/wasmhost/internal/linear"
 )
@@ -25,6 +29,8 @@ type Guest interface {
 	// Check stops a guest that is out of time.
 	Check()
 	Sleep(d time.Duration)
+	// Skip stands for Sleep under a fixed clock, and does not wait.
+	Skip(d time.Duration)
 	// Stdout and Stderr take all of p, and must not keep it.
 	Stdout(p []byte)
 	Stderr(p []byte)
@@ -42,6 +48,9 @@ type Config struct {
 	Env  map[string]string
 	// Mounts maps a guest's path to a directory of the host.
 	Mounts map[string]string
+	// Now and Random, if set, replace the real clocks and random bytes.
+	Now    func() time.Time
+	Random io.Reader
 }
 
 // Check reports what would keep a Process from starting.
@@ -73,16 +82,21 @@ type Process struct {
 	memory *linear.Memory
 	// epoch is the zero of the monotonic clock.
 	epoch time.Time
-	roots []*os.Root
-	files map[*file]struct{}
+	// fixed is Config.Now, and slept how far the guest's sleeps have put it ahead of that.
+	fixed   func() time.Time
+	slept   time.Duration
+	entropy io.Reader
+	roots   []*os.Root
+	files   map[*file]struct{}
 	// flags are those of stdin, stdout and stderr.
 	flags [stderr + 1]uint16
 }
 
 // NewProcess also returns the configuration to instantiate the guest with.
 func NewProcess(config Config, guest Guest, memory *linear.Memory) (*Process, wazero.ModuleConfig, error) {
+	p := &Process{guest: guest, memory: memory, fixed: config.Now, entropy: cmp.Or(config.Random, rand.Reader), files: map[*file]struct{}{}}
 	// Go's runtime stops if the monotonic clock reads 0.
-	p := &Process{guest: guest, memory: memory, epoch: time.Now().Add(-time.Second), files: map[*file]struct{}{}}
+	p.epoch = p.now().Add(-time.Second)
 	mounts := wazero.NewFSConfig()
 	for _, path := range slices.Sorted(maps.Keys(config.Mounts)) {
 		root, err := openRoot(path, config.Mounts[path])
@@ -93,14 +107,36 @@ func NewProcess(config Config, guest Guest, memory *linear.Memory) (*Process, wa
 		mounts = mounts.(sysfs.FSConfig).WithSysFSMount(&mount{process: p, root: root}, path)
 	}
 	module := wazero.NewModuleConfig().WithArgs(config.Args...).WithFSConfig(mounts).
-		WithSysWalltime().WithNanotime(p.monotonic, 1)
+		WithWalltime(p.wall, sys.ClockResolution(time.Microsecond)).WithNanotime(p.monotonic, 1)
 	for _, name := range slices.Sorted(maps.Keys(config.Env)) {
 		module = module.WithEnv(name, config.Env[name])
 	}
 	return p, module, nil
 }
 
-func (p *Process) monotonic() int64 { return int64(time.Since(p.epoch)) }
+func (p *Process) now() time.Time {
+	if p.fixed == nil {
+		return time.Now()
+	}
+	return p.fixed().Add(p.slept)
+}
+
+func (p *Process) wall() (seconds int64, nanoseconds int32) {
+	now := p.now()
+	return now.Unix(), int32(now.Nanosecond())
+}
+
+func (p *Process) monotonic() int64 { return int64(p.now().Sub(p.epoch)) }
+
+// sleep moves a fixed clock on, or a runtime that waits for a deadline would wait for ever.
+func (p *Process) sleep(d time.Duration) {
+	if p.fixed == nil {
+		p.guest.Sleep(d)
+		return
+	}
+	p.guest.Skip(d)
+	p.slept += d
+}
 
 type processKey struct{}
 

@@ -7,8 +7,8 @@ package wasi
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
+	"io"
 	"slices"
 	"sync"
 
@@ -136,7 +136,7 @@ func (c call) random() errno {
 	}
 	for chunk := range slices.Chunk(buffer, chunkSize) {
 		c.guest.Check()
-		_, _ = rand.Read(chunk) // it never fails
+		_, _ = io.ReadFull(c.entropy, chunk) // neither source fails
 	}
 	return success
 }

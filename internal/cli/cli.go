@@ -84,6 +84,7 @@ func (a *app) rootCommand() *cobra.Command {
 		RunE: func(*cobra.Command, []string) error { return worker.Main() },
 	})
 	root.AddCommand(a.initCommand(), a.schemaCommand())
+	root.AddCommand(a.testCommand())
 	root.SetHelpCommand(helpCommand(root))
 	return root
 }

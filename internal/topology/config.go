@@ -9,21 +9,36 @@ import (
 
 // appendConfig writes a value of `config` as msgpack.
 func appendConfig(s *section, dst []byte, n *node) []byte {
+	return encoder{s.reporter, s.owner + "config", func(text *node) { checkSecrets(s, text) }}.append(dst, n)
+}
+
+// encoder writes nodes as msgpack.
+type encoder struct {
+	*reporter
+	// holder names the value in a message.
+	holder    string
+	checkText func(*node)
+}
+
+func (c encoder) append(dst []byte, n *node) []byte {
 	switch n.kind {
 	case kindMap:
 		dst = tuple.AppendMapHeader(dst, len(n.entries))
 		for _, e := range n.entries {
-			dst = appendConfig(s, tuple.AppendString(dst, e.key), e.value)
+			dst = c.append(tuple.AppendString(dst, e.key), e.value)
 		}
 		return dst
 	case kindList:
 		dst = tuple.AppendArrayHeader(dst, len(n.items))
 		for _, item := range n.items {
-			dst = appendConfig(s, dst, item)
+			dst = c.append(dst, item)
 		}
 		return dst
 	case kindString:
-		checkSecrets(s, n)
+		if n.binary != nil {
+			return tuple.AppendBytes(dst, n.binary)
+		}
+		c.checkText(n)
 		return tuple.AppendString(dst, n.text)
 	case kindBool:
 		return tuple.AppendBool(dst, strings.EqualFold(n.text, "true"))
@@ -31,7 +46,7 @@ func appendConfig(s *section, dst []byte, n *node) []byte {
 		if out, ok := appendNumber(dst, n); ok {
 			return out
 		}
-		s.report(n.at, "%sconfig holds %s, which does not fit in 64 bits; put it in quotes to pass it as text", s.owner, n)
+		c.report(n.at, "%s holds %s, which does not fit in 64 bits; put it in quotes to pass it as text", c.holder, n)
 	}
 	return tuple.AppendNil(dst)
 }

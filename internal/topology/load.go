@@ -63,7 +63,8 @@ func parse(data []byte, file, dir string, overrides []string) (*Topology, error)
 	return t, nil
 }
 
-func readTree(r *reporter, data []byte) *node {
+// readNodes returns nil if data is not YAML.
+func readNodes(r *reporter, data []byte) *node {
 	text, problem := decode(data)
 	if problem != nil {
 		r.report(problem.Place, "%s", problem.Message)
@@ -74,7 +75,14 @@ func readTree(r *reporter, data []byte) *node {
 		r.report(problem.Place, "%s", problem.Message)
 		return nil
 	}
-	root := buildTree(r, body, "")
+	return buildTree(r, body, "")
+}
+
+func readTree(r *reporter, data []byte) *node {
+	root := readNodes(r, data)
+	if root == nil {
+		return nil
+	}
 	if root.kind == kindNull && r.Err() == nil {
 		r.report(Place{}, "the file is empty; a topology needs at least a spout, as in spouts: {numbers: {uses: generate}}")
 	} else if root.kind != kindMap && root.kind != kindNull {
@@ -83,7 +91,7 @@ func readTree(r *reporter, data []byte) *node {
 	return root
 }
 
-var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$`)
+var namePattern = regexp.MustCompile(NamePattern)
 
 const nameRule = `use 1 to 63 ASCII letters, digits, "-", "_" and ".", starting with a letter or digit`
 

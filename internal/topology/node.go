@@ -26,6 +26,8 @@ type node struct {
 	text    string
 	items   []*node
 	entries []entry
+	// binary is what a string tagged !!binary stands for.
+	binary []byte
 }
 
 type entry struct {

@@ -9,6 +9,8 @@ import (
 type reporter struct {
 	Problems
 	file string
+	// allowBinary admits the tag !!binary.
+	allowBinary bool
 }
 
 func (r *reporter) report(at Place, format string, args ...any) { r.add(r.file, at, format, args...) }

@@ -1,6 +1,9 @@
 package topology
 
 import (
+	"encoding/base64"
+	"strings"
+
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/token"
 )
@@ -115,7 +118,13 @@ func (b *treeBuilder) alias(source *ast.AliasNode, depth int) *node {
 
 func (b *treeBuilder) tagged(source *ast.TagNode, depth int) *node {
 	value := *b.value(source.Value, depth)
-	if tag := source.Start.Value; tag != "!!str" || value.kind >= kindList {
+	tag := source.Start.Value
+	if tag == "!!binary" && b.allowBinary && value.kind < kindList {
+		var err error
+		if value.binary, err = base64.StdEncoding.DecodeString(strings.Join(strings.Fields(value.text), "")); err != nil {
+			b.report(b.place(source), "%s is not base64; write bytes as in !!binary AAEC/w==", quote(value.text))
+		}
+	} else if tag != "!!str" || value.kind >= kindList {
 		b.report(b.place(source), "the tag %s is not supported; remove it, or if it is text, put it in quotes", quote(tag))
 		return &value
 	}

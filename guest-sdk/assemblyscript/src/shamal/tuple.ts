@@ -47,7 +47,7 @@ export class Tuple {
 
   /** Returns the names of the fields, in order. */
   keys(): string[] {
-    const names = new Array<string>();
+    const names: string[] = [];
     let at = readHead(this._at);
     for (let left = length; left > 0; left--, at = skip(skip(at))) {
       const text = readHead(at);

@@ -5,10 +5,13 @@ WITH_TOOLCHAINS := PATH="$(TOOLCHAINS)/bin:$$PATH"
 override INPUT := $(value INPUT)
 export INPUT
 
-.PHONY: build run test test-all toolchains lint
+.PHONY: dist build run test test-all toolchains lint
 
 build:
 	CGO_ENABLED=0 go build -o bin/shamal ./cmd/shamal
+
+dist:
+	scripts/dist.sh "$${DIST:-dist}"
 
 run: build
 	@examples/wordcount/run.sh bin/shamal $${INPUT:+"$$INPUT"}

@@ -40,13 +40,18 @@ func (t tool) run(ctx context.Context, result io.Writer, args ...string) error {
 		cmd.Stdout = result
 	}
 	// A group of its own lets cancellation reach the compilers that the tool starts.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	group, err := newTether()
+	if err != nil {
+		return err
+	}
+	defer group.release()
+	group.join(cmd)
+	cmd.Cancel = func() error { return group.signal(syscall.SIGTERM) }
 	cmd.WaitDelay = stopGrace
 
-	err := cmd.Run()
-	if ctx.Err() != nil && cmd.Process != nil {
-		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // Usually nothing is left.
+	err = cmd.Run()
+	if ctx.Err() != nil {
+		_ = group.signal(syscall.SIGKILL) // Usually only its leader is left.
 	}
 	// ErrWaitDelay is a success whose build daemon still holds the pipes.
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {

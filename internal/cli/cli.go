@@ -52,14 +52,13 @@ func Main(args []string) int {
 	if err == nil {
 		return 0
 	}
+	a.complain(err)
 	if status, said := errors.AsType[exitStatus](err); said {
 		return int(status)
 	}
 	if _, inFile := errors.AsType[*topology.Error](err); inFile {
-		fmt.Fprintln(a.stderr, err)
 		return exitUsage
 	}
-	fmt.Fprintln(a.stderr, "shamal:", err)
 	if !a.began {
 		fmt.Fprintf(a.stderr, "Run '%s --help' for usage.\n", command.CommandPath())
 		return exitUsage
@@ -68,6 +67,15 @@ func Main(args []string) int {
 		return exitUsage
 	}
 	return exitFailed
+}
+
+// complain shows an error, if there is one that has not been shown.
+func (a *app) complain(err error) {
+	if _, inFile := errors.AsType[*topology.Error](err); inFile {
+		fmt.Fprintln(a.stderr, err)
+	} else if err != nil && !errors.As(err, new(exitStatus)) {
+		fmt.Fprintln(a.stderr, "shamal:", err)
+	}
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -83,7 +91,8 @@ func (a *app) rootCommand() *cobra.Command {
 		Use: workerCommand, Hidden: true, Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return worker.Main() },
 	})
-	root.AddCommand(a.initCommand(), a.schemaCommand())
+	root.AddCommand(a.initCommand(), a.inspectCommand(), a.schemaCommand())
+	addCompletionCommand(root)
 	root.AddCommand(a.testCommand())
 	root.SetHelpCommand(helpCommand(root))
 	return root
@@ -92,8 +101,9 @@ func (a *app) rootCommand() *cobra.Command {
 // helpCommand is cobra's, except that an unknown topic is bad usage.
 func helpCommand(root *cobra.Command) *cobra.Command {
 	return &cobra.Command{
-		Use:   "help [COMMAND]",
-		Short: "Show the help of a command",
+		Use:               "help [COMMAND]",
+		Short:             "Show the help of a command",
+		ValidArgsFunction: completeCommands,
 		RunE: func(_ *cobra.Command, args []string) error {
 			command, _, err := root.Find(args)
 			if err != nil {
@@ -105,27 +115,55 @@ func helpCommand(root *cobra.Command) *cobra.Command {
 	}
 }
 
+// begin accepts the command line of a command that has the settings.
+func (a *app) begin(command *cobra.Command) (err error) {
+	if a.settings, err = readSettings(command.Flags()); err == nil {
+		a.began, a.log = true, console.NewLogger(a.stderr, a.settings.LogLevel)
+	}
+	return err
+}
+
+// topologyFile is a command's [TOPOLOGY] and --set.
+type topologyFile struct {
+	path      string
+	overrides []string
+}
+
+func (f topologyFile) load() (*topology.Topology, error) { return topology.Load(f.path, f.overrides) }
+
+type topologyAction func(*interrupts, *topology.Topology) error
+
+func (f topologyFile) do(action topologyAction) error {
+	t, err := f.load()
+	if err != nil {
+		return err
+	}
+	signals := watchInterrupts()
+	defer signals.stop()
+	return action(signals, t)
+}
+
 // topologyCommand completes a command that takes [TOPOLOGY] and --set.
-func (a *app) topologyCommand(command *cobra.Command, action func(*interrupts, *topology.Topology) error) *cobra.Command {
+func (a *app) topologyCommand(command *cobra.Command, action topologyAction) *cobra.Command {
+	return a.fileCommand(command, func(file topologyFile) error { return file.do(action) })
+}
+
+// fileCommand is topologyCommand for an action that loads the file itself.
+func (a *app) fileCommand(command *cobra.Command, action func(topologyFile) error) *cobra.Command {
 	overrides := command.Flags().StringArray("set", nil, "change a value of the topology file, as `path=value`; may be repeated")
 	addSettings(command.Flags())
-	command.Args = cobra.MaximumNArgs(1)
-	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		if a.settings, err = readSettings(command.Flags()); err != nil {
+	completeFlag(command, "set")
+	completeSettings(command)
+	command.Args, command.ValidArgsFunction = cobra.MaximumNArgs(1), completeFile("yaml", "yml", "json")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if err := a.begin(command); err != nil {
 			return err
 		}
-		a.began, a.log = true, console.NewLogger(a.stderr, a.settings.LogLevel)
-		path := "topology.yaml"
+		file := topologyFile{"topology.yaml", *overrides}
 		if len(args) > 0 {
-			path = args[0]
+			file.path = args[0]
 		}
-		t, err := topology.Load(path, *overrides)
-		if err != nil {
-			return err
-		}
-		signals := watchInterrupts()
-		defer signals.stop()
-		return action(signals, t)
+		return action(file)
 	}
 	return command
 }

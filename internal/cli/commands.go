@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -33,7 +34,14 @@ func (a *app) buildCommand() *cobra.Command {
 }
 
 func (a *app) build(ctx context.Context, t *topology.Topology, force bool) error {
-	return orInterrupted(ctx, build.Run(ctx, t, build.Options{Force: force, Progress: a.stderr}))
+	options := a.buildOptions()
+	options.Force = force
+	return orInterrupted(ctx, build.Run(ctx, t, options))
+}
+
+func (a *app) buildOptions() build.Options {
+	dir, _ := a.settings.cache("build") // Without one, the project keeps its own.
+	return build.Options{CacheDir: dir, Progress: a.stderr}
 }
 
 func (a *app) validateCommand() *cobra.Command {
@@ -79,18 +87,22 @@ func (a *app) check(ctx context.Context, t *topology.Topology) (*catalog.Checked
 
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the version",
-		Args:  cobra.NoArgs,
-		Run:   func(*cobra.Command, []string) { fmt.Println("shamal", version()) },
+		Use:               "version",
+		Short:             "Print the version",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		Run:               func(*cobra.Command, []string) { fmt.Println("shamal", version()) },
 	}
 }
 
-// version is the one that the Go toolchain stamps from the module or its tags.
+// release is set by scripts/dist.sh, through the linker.
+var release string
+
+// version is the release, or else what the Go toolchain stamps from the module or its tags.
 func version() string {
 	number := "(devel)"
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		number = info.Main.Version
 	}
-	return fmt.Sprintf("%s %s %s/%s", number, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return fmt.Sprintf("%s %s %s/%s", cmp.Or(release, number), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

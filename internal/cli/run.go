@@ -22,20 +22,29 @@ import (
 	"github.com/shamal-stream/shamal/internal/tuple"
 )
 
-// drainSlack lets a tuple that is held until message_timeout still be settled.
-const drainSlack = 2 * time.Second
+const (
+	// drainSlack lets a tuple that is held until message_timeout still be settled.
+	drainSlack = 2 * time.Second
+	// replaceDrain is short, since the code that is being replaced may be why tuples are stuck.
+	replaceDrain = 2 * time.Second
+)
 
-// run is one `shamal run`.
-type run struct {
-	*app
+type runOptions struct {
 	reportPath, dataDir, profileDir string
 	noProgress                      bool
+}
+
+// run is one run of a topology.
+type run struct {
+	*app
+	runOptions
 
 	signals  *interrupts
 	topology *topology.Topology
 	// secrets are the variables that workers must not inherit.
 	secrets       []string
 	deadLetterDir string
+	checked       *catalog.Checked
 	// group is nil until the workers start.
 	group   *supervisor.Group
 	started time.Time
@@ -60,44 +69,67 @@ Exit status: 0 done, 1 could not run or finish, 2 bad usage, topology or module,
 	flags.StringVar(&r.dataDir, "data-dir", "", "keep positions and dead letters in `DIR`, and resume from it")
 	flags.StringVar(&r.profileDir, "profile", "", "write each worker's CPU profile to `DIR`")
 	flags.BoolVar(&r.noProgress, "no-progress", false, "show no live progress on a terminal")
-	return a.topologyCommand(command, func(signals *interrupts, t *topology.Topology) error {
-		r.signals, r.topology = signals, t
-		if r.reportPath != "" {
-			if err := checkReportPath(r.reportPath, t); err != nil {
+	watch := flags.Bool("watch", false, "build and start again when the topology file, a source or a module changes")
+	completeDirs(command, "data-dir", "profile")
+	return a.fileCommand(command, func(file topologyFile) error {
+		if *watch {
+			return a.watch(r.runOptions, file)
+		}
+		return file.do(func(signals *interrupts, t *topology.Topology) error {
+			r.signals, r.topology = signals, t
+			if err := r.checkReport(); err != nil {
 				return err
 			}
-		}
-		return r.conclude(r.execute())
+			return r.conclude(r.execute())
+		})
 	})
 }
 
+func (r *run) checkReport() error {
+	if r.reportPath == "" {
+		return nil
+	}
+	return checkReportPath(r.reportPath, r.topology)
+}
+
 // execute does what is quick to refuse before what is slow.
-func (r *run) execute() (err error) {
+func (r *run) execute() error {
+	if err := r.prepare(); err != nil {
+		return err
+	}
+	return r.withPositions(func(table *positions.Table) (err error) {
+		if err := r.build(r.signals.first, r.topology, false); err != nil {
+			return err
+		}
+		if r.checked, err = r.check(r.signals.first, r.topology); err != nil {
+			return err
+		}
+		return r.supervise(table)
+	})
+}
+
+func (r *run) prepare() (err error) {
 	if err := r.topology.ResolveSecrets(r.lookupSecret); err != nil {
 		return err
 	}
 	if err := catalog.CheckSettings(r.topology); err != nil {
 		return err
 	}
-	if r.deadLetterDir, err = deadLetterDir(r.topology, r.dataDir, r.log); err != nil {
-		return err
-	}
+	r.deadLetterDir, err = deadLetterDir(r.topology, r.dataDir, r.log)
+	return err
+}
+
+// withPositions holds the data directory, if there is one, while use runs.
+func (r *run) withPositions(use func(*positions.Table) error) error {
 	table := new(positions.Table)
-	if r.dataDir != "" {
-		dir, openErr := positions.Open(r.dataDir, r.topology, table, r.log)
-		if openErr != nil {
-			return openErr
-		}
-		defer func() { err = errors.Join(err, dir.Close()) }()
+	if r.dataDir == "" {
+		return use(table)
 	}
-	if err := r.build(r.signals.first, r.topology, false); err != nil {
-		return err
-	}
-	checked, err := r.check(r.signals.first, r.topology)
+	dir, err := positions.Open(r.dataDir, r.topology, table, r.log)
 	if err != nil {
 		return err
 	}
-	return r.supervise(checked, table)
+	return errors.Join(use(table), dir.Close())
 }
 
 func (r *run) lookupSecret(name string) (string, bool) {
@@ -105,10 +137,10 @@ func (r *run) lookupSecret(name string) (string, bool) {
 	return os.LookupEnv(name)
 }
 
-func (r *run) supervise(checked *catalog.Checked, table *positions.Table) (err error) {
+func (r *run) supervise(table *positions.Table) (err error) {
 	r.settings.ProfileDir = r.profileDir
 	config := supervisor.Config{
-		Topology: r.topology, Checked: checked, Settings: r.settings.Settings,
+		Topology: r.topology, Checked: r.checked, Settings: r.settings.Settings,
 		Positions: table, DeadLetterDir: r.deadLetterDir, WorkerTimeout: r.settings.workerTimeout,
 		Args: []string{workerCommand}, Env: r.workerEnvironment(),
 		Stdin: os.Stdin, StdinReaders: stdinReaders(r.topology),
@@ -146,11 +178,16 @@ func (r *run) drainOnInterrupt(ctx context.Context, abort context.CancelCauseFun
 	}
 	r.group.Drain()
 	limit := r.topology.MessageTimeout + drainSlack
-	r.log.Info(fmt.Sprintf("draining, for up to %s; interrupt again to stop at once", limit))
+	cutShort := fmt.Errorf("the drain did not end within %s (message_timeout and %s more)", limit, drainSlack)
+	if errors.Is(context.Cause(r.signals.first), errReplaced) {
+		limit, cutShort = replaceDrain, fmt.Errorf("the drain was cut short after %s, to restart", replaceDrain)
+	} else {
+		r.log.Info(fmt.Sprintf("draining, for up to %s; interrupt again to stop at once", limit))
+	}
 	select {
 	case <-ctx.Done():
 	case <-time.After(limit):
-		abort(fmt.Errorf("the drain did not end within %s (message_timeout and %s more)", limit, drainSlack))
+		abort(cutShort)
 	}
 }
 
@@ -164,12 +201,21 @@ func (r *run) workerEnvironment() []string {
 func stdinReaders(t *topology.Topology) []string {
 	var names []string
 	for _, c := range t.Components {
-		value, _ := tuple.Field(c.Config, "path")
-		if path, _ := tuple.String(value); c.Spout && c.Uses == "file" && string(path) == "-" {
+		if c.Spout && filePath(c) == "-" {
 			names = append(names, c.Name)
 		}
 	}
 	return names
+}
+
+// filePath is the path of a file spout or bolt, and otherwise "".
+func filePath(c topology.Component) string {
+	if c.Uses != "file" {
+		return ""
+	}
+	value, _ := tuple.Field(c.Config, "path")
+	path, _ := tuple.String(value)
+	return string(path)
 }
 
 func (r *run) progress() console.Progress {

@@ -24,10 +24,12 @@ const envPrefix = "SHAMAL"
 type settings struct {
 	control.Settings
 	workerTimeout time.Duration
+	// cacheRoot is --cache-dir. CacheDir becomes its part for modules.
+	cacheRoot string
 }
 
 func addSettings(flags *pflag.FlagSet) {
-	flags.String("cache-dir", "", "keep compiled modules in `DIR` (default: shamal in the user's cache directory)")
+	flags.String("cache-dir", "", "keep compiled modules and what builds share in `DIR` (default: shamal in the user's cache directory)")
 	flags.String("log-level", "info", "the lowest `LEVEL` to log: debug, info, warn or error")
 	flags.String("max-tuple-size", "8MiB", "the `SIZE` of the largest tuple or input line")
 	flags.String("max-module-size", "64MiB", "the `SIZE` of the largest module")
@@ -44,7 +46,7 @@ func readSettings(flags *pflag.FlagSet) (settings, error) {
 	r.err = r.values.BindPFlags(flags)
 	s := settings{
 		Settings: control.Settings{
-			CacheDir: r.values.GetString("cache-dir"), LogLevel: r.level("log-level"),
+			LogLevel: r.level("log-level"),
 			// A tuple and its envelope must fit in one of the transport's frames.
 			MaxTupleSize:      r.size("max-tuple-size", 64*humanize.MiByte),
 			MaxModuleSize:     r.size("max-module-size", humanize.GiByte),
@@ -52,6 +54,7 @@ func readSettings(flags *pflag.FlagSet) (settings, error) {
 			LogBytesPerSecond: r.size("max-log-rate", humanize.GiByte),
 		},
 		workerTimeout: r.duration("worker-timeout", 500*time.Millisecond),
+		cacheRoot:     r.values.GetString("cache-dir"),
 	}
 	return s, r.err
 }
@@ -97,18 +100,30 @@ func (r *settingsReader) level(name string) zapcore.Level {
 
 // moduleCache is the directory for compiled modules, or "" if there can be none.
 func (a *app) moduleCache() string {
-	dir, err := a.settings.CacheDir, error(nil)
-	if dir == "" {
-		dir, err = os.UserCacheDir()
-		dir = filepath.Join(dir, "shamal")
+	dir, err := a.settings.cache("modules")
+	if err != nil {
+		a.log.Warn("modules are compiled at every start until --cache-dir names a writable directory", zap.Error(err))
 	}
-	dir = filepath.Join(dir, "modules")
+	return dir
+}
+
+// cache returns a part of the cache directory, if it could be written. The path
+// is absolute, because build tools run in directories of their own.
+func (s *settings) cache(part string) (string, error) {
+	root := s.cacheRoot
+	if root == "" {
+		user, err := os.UserCacheDir()
+		if err != nil {
+			return "", err
+		}
+		root = filepath.Join(user, "shamal")
+	}
+	dir, err := filepath.Abs(filepath.Join(root, part))
 	if err == nil {
 		err = checkCreatable(dir)
 	}
 	if err != nil {
-		a.log.Warn("modules are compiled at every start until --cache-dir names a writable directory", zap.Error(err))
-		return ""
+		return "", err
 	}
-	return dir
+	return dir, nil
 }

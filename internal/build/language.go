@@ -11,6 +11,7 @@ import (
 // languages has a planner for each value of `lang`. Each lives in a file of its own.
 var languages = map[string]planner{
 	"assemblyscript": planAssemblyScript,
+	"c":              planC,
 	"go":             planGo,
 }
 

@@ -1,0 +1,7 @@
+# For `shamal build` alone: `shamal conformance` drives the modules.
+name: conformance
+spouts:
+  spout: {module: spout.wasm, build: {lang: c, dir: spout}, config: {count: 0}}
+bolts:
+  basic: {module: basic.wasm, build: {lang: c, dir: basic}, inputs: [{from: spout}]}
+  rich: {module: rich.wasm, build: {lang: c, dir: rich}, inputs: [{from: spout}]}

@@ -11,6 +11,8 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
+const noFile = "no file"
+
 // digestFiles goes by content, so that a save which changes nothing is no change.
 func digestFiles(paths ...string) digests {
 	all := digests{}
@@ -23,7 +25,7 @@ func digestFiles(paths ...string) digests {
 func digestFile(path string) string {
 	// Opening a pipe could block, and reading a device might not end.
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return "no file"
+		return noFile
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -38,7 +40,7 @@ func digestFile(path string) string {
 func stamp(path string) string {
 	info, err := os.Stat(path)
 	if err != nil {
-		return "no file"
+		return noFile
 	}
 	return stampOf(info)
 }

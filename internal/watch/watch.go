@@ -18,9 +18,13 @@ import (
 const (
 	// settle is the time between looks, and so how long files must be still to count as saved.
 	settle = 200 * time.Millisecond
+	// comeBack is how long a missing file has to return, as it does when an editor saves by renaming.
+	comeBack = time.Second
+	// longestBurst keeps a file that is never still, such as a log, from hiding changes to others.
+	longestBurst = 5 * time.Second
 	// importsInterval is how often toolchains are asked about imports from outside a build's directory.
 	importsInterval = 2 * time.Second
-	// idleRatio stretches both, so that a large tree costs about a twentieth of a core.
+	// idleRatio stretches settle and importsInterval, so that a large tree costs a small part of a core.
 	idleRatio = 20
 )
 
@@ -73,25 +77,48 @@ func (w *Watcher) Attempt(ctx context.Context, steps Steps) error {
 
 // Wait returns the paths that have changed, once they are still, or nil when ctx ends.
 func (w *Watcher) Wait(ctx context.Context) []string {
-	var last, compared digests
+	var compared digests
 	var importsDue time.Time
-	for pause := time.Duration(0); sleep(ctx, pause); {
+	for {
+		look, ok := w.stillLook(ctx)
+		if !ok {
+			return nil
+		}
 		began := time.Now()
-		look := w.look()
-		pause = max(settle, idleRatio*time.Since(began))
-		still := maps.Equal(look, last)
-		if last = look; !still || maps.Equal(look, compared) && began.Before(importsDue) {
+		if maps.Equal(look, compared) && began.Before(importsDue) {
 			continue
 		}
-		changed := slices.Concat(differing(w.fileBefore, digestFiles(w.file)),
-			differing(w.sourcesBefore, w.sources(ctx)), differing(w.productsBefore, w.products()))
-		if ctx.Err() == nil && changed != nil && maps.Equal(look, w.look()) {
-			slices.Sort(changed)
-			return slices.Compact(changed)
+		changed := w.changes(ctx)
+		if slices.ContainsFunc(changed, func(path string) bool { return stamp(path) == noFile }) && sleep(ctx, comeBack) {
+			w.stillLook(ctx)
+			changed = w.changes(ctx)
+		}
+		if len(changed) > 0 && ctx.Err() == nil {
+			return changed
 		}
 		compared, importsDue = look, time.Now().Add(max(importsInterval, idleRatio*time.Since(began)))
 	}
-	return nil
+}
+
+// stillLook returns the first look that is like the one before, or false if ctx ends.
+func (w *Watcher) stillLook(ctx context.Context) (digests, bool) {
+	for first := time.Now(); ; {
+		began := time.Now()
+		before := w.look()
+		if !sleep(ctx, max(settle, idleRatio*time.Since(began))) {
+			return nil, false
+		}
+		if look := w.look(); maps.Equal(before, look) || time.Since(first) > longestBurst {
+			return look, true
+		}
+	}
+}
+
+func (w *Watcher) changes(ctx context.Context) []string {
+	changed := slices.Concat(differing(w.fileBefore, digestFiles(w.file)),
+		differing(w.sourcesBefore, w.sources(ctx)), differing(w.productsBefore, w.products()))
+	slices.Sort(changed)
+	return slices.Compact(changed)
 }
 
 // look is cheap, and differs after most changes and after much else.

@@ -93,7 +93,13 @@ func (r *reader) read() {
 	r.readSteps(s)
 	if !r.asserts && !s.Broken() {
 		r.at.Report("the case %.80q asserts nothing; say what it expects, as in %s", r.Name, r.kind().example)
+	} else if r.subject != nil && !r.subject.Spout && !s.Broken() && r.idle() {
+		r.at.Report("the case %.80q gives the bolt nothing to do, so it asserts nothing; add input or call", r.Name)
 	}
+}
+
+func (r *reader) idle() bool {
+	return !slices.ContainsFunc(r.steps, func(st *step) bool { return len(st.feeds) > 0 || st.call != callNone })
 }
 
 const anyKind component.Kind = ""

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/shamal-stream/shamal/internal/component"
 )
 
@@ -99,13 +101,13 @@ func (s *spoutTrial) runStep(ctx context.Context, st *step, streams []string) {
 	if errors.Is(err, errQuiet) && st.take == 0 {
 		err = fmt.Errorf("%w; if it has no end, say how many messages to read with take", err)
 	}
-	switch {
+	switch count := english.Plural(len(messages), "message", ""); {
 	case err != nil:
-		s.fail(st.at.Line(), "%s failed after %d messages: %v", s.subject.Label(), len(messages), err)
+		s.fail(st.at.Line(), "%s failed after %s: %v", s.subject.Label(), count, err)
 	case len(messages) < st.take:
-		s.fail(st.at.Line(), "%s ended after %d messages, and take is %d", s.subject.Label(), len(messages), st.take)
+		s.fail(st.at.Line(), "%s ended after %s, and take is %d", s.subject.Label(), count, st.take)
 	case st.take == 0 && len(messages) == st.most():
-		s.fail(st.at.Line(), "%s has not ended after %d messages; if it has no end, say how many to read with take", s.subject.Label(), len(messages))
+		s.fail(st.at.Line(), "%s has not ended after %s; if it has no end, say how many to read with take", s.subject.Label(), count)
 	}
 	emits := make([][][]byte, len(streams))
 	var letters []failure

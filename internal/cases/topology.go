@@ -173,6 +173,7 @@ func (w *topologyTrial) rest() error {
 			err = w.sweep(callNone)
 		}
 		if after, allStarted := w.flights(); err != nil || allStarted && after == before {
+			w.update(func() { w.unavailable = nil })
 			return err
 		}
 	}

@@ -110,7 +110,7 @@ func (c *Case) showInputs(numbers []int) (lines []string) {
 	return lines
 }
 
-func (want failure) matches(got failure) bool {
+func (want expectedFailure) matches(got failure) bool {
 	return cmp.Or(want.input, got.input) == got.input && cmp.Or(want.component, got.component) == got.component &&
 		cmp.Or(want.cause, got.cause) == got.cause && strings.Contains(got.reason, want.reason)
 }

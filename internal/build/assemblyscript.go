@@ -20,7 +20,7 @@ var ascFlags = []string{
 	// Top-level code may log or throw, so it has to wait for the host.
 	"--exportStart", "_initialize",
 	// The minimal runtime cannot collect while a bolt runs, so one large fan-out would fill the memory.
-	"--runtime", "incremental", "--use", "ASC_GC_GRANULARITY=131072", "--stackSize", "65536",
+	"--runtime", "incremental", "--stackSize", "65536",
 }
 
 func planAssemblyScript(ctx context.Context, src source) (recipe, error) {

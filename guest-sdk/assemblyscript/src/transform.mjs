@@ -1,4 +1,5 @@
 // The asc transform that every component is built with.
+import { findCalls, listFunctions } from "./calls.mjs";
 import { addUnwinding } from "./unwinding.mjs";
 
 const ENV_PREFIX = "env_";
@@ -8,15 +9,25 @@ export default class ShamalTransform {
   afterCompile(module) {
     bindEnv(this.binaryen, module);
     addUnwinding(this.binaryen, module);
+    keepFrames(this.binaryen, module);
+  }
+}
+
+/** Stops the optimiser from merging the component's functions into their one caller, so that traps name them. */
+function keepFrames(binaryen, module) {
+  for (const info of listFunctions(binaryen, module)) {
+    // One that calls nothing is worth inlining, and its caller's name is near enough.
+    if (/^(\w+:)?~/.test(info.name)) continue;
+    if (info.body === 0 || findCalls(binaryen, info).length === 0) continue;
+    binaryen.setPassArgument("no-inline", info.name);
+    module.runPasses(["no-inline"]);
   }
 }
 
 /** Replaces each import from a JavaScript host with its counterpart in shamal/env.ts. */
 function bindEnv(binaryen, module) {
   const counterparts = takeEnvExports(binaryen, module);
-  const imports = Array.from({ length: module.getNumFunctions() }, (_, i) =>
-    binaryen.getFunctionInfo(module.getFunctionByIndex(i)),
-  ).filter((info) => info.module === "env");
+  const imports = listFunctions(binaryen, module).filter((info) => info.module === "env");
 
   const missing = [];
   for (const { name, base, params, results } of imports) {

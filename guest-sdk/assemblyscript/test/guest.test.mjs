@@ -57,7 +57,7 @@ test("an integer is read exactly, or rejected", () => {
 });
 
 test("text passes unchanged, and is rejected if it is not UTF-8", () => {
-  for (const value of ["", "a\0b", "naïve 😀", null]) {
+  for (const value of ["", "a\0b", "naïve 😀", "abcd", "abcdefg", "abcdĀ", null]) {
     assert.deepEqual(run({ op: "text", é: value }).emits, [pack({ value })]);
   }
   for (const bad of ["a3e96162", "a1c3", "a2c080", "a3eda080"]) {
@@ -80,8 +80,12 @@ test("a forgotten emit stops the instance", () => {
   assert.throws(() => run({ op: "forget" }), /end it with emit\(\)/);
 });
 
-test("a throw names its file and line", () => {
+test("an abort names its file and line", () => {
   assert.throws(() => run({ op: "recall" }), /^Error: Index out of range \(~lib\/array\.ts:\d+:\d+\)$/);
+});
+
+test("endless recursion is reported as such", () => {
+  assert.throws(() => run({ op: "recurse" }), /^Error: stack overflow/);
 });
 
 test("the console, the clock and random numbers reach the host", () => {

@@ -10,6 +10,10 @@ class Reading {
   }
 }
 
+function endless(text: string): string {
+  return endless(text) + text;
+}
+
 class Guest extends Bolt {
   private finished: i32 = 0;
   private kept: Tuple[] = [];
@@ -30,6 +34,7 @@ class Guest extends Bolt {
     else if (op === "keep") out.set("value", this.kept.push(input));
     else if (op === "recall") out.set("value", this.kept[0].get<string>("name"));
     else if (op === "host") out.set("value", [f64(Date.now()), Math.random()]);
+    else if (op === "recurse") out.set("value", endless(op));
     else if (op === "late") {
       out.set("pad", "x".repeat(1000)).emit();
       out.set("value", input.get<i32>("n"));

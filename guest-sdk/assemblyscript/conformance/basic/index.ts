@@ -130,8 +130,7 @@ function logAtEachLevel(text: string): void {
   console.error(text);
 }
 
-/** Exported, because the optimiser inlines a function that has no other user. */
-export function explode(why: string): void {
+function explode(why: string): void {
   throw new Error(why);
 }
 

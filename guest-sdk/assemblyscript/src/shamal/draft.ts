@@ -5,7 +5,7 @@ import { encode, encodeText, mapHead } from "./encode";
 import { length, readHead, skip } from "./head";
 import { panic } from "./host";
 import { records } from "./records";
-import { streams } from "./streams";
+import { defaultStream } from "./streams";
 import { Tuple } from "./tuple";
 
 const ANY_TASK: u32 = 0xffff_ffff;
@@ -49,13 +49,14 @@ export function setTask(task: i32): void {
 }
 
 export function chosenStream(): i32 {
-  return draft.stream >= 0 ? draft.stream : streams._default();
+  return draft.stream >= 0 ? draft.stream : defaultStream();
 }
 
 /** Moves the draft's tuple to the records. */
 export function writeTuple(): void {
   if (rest !== null) addRest(changetype<Tuple>(rest)._at);
-  mapHead(records, draft.count);
+  if (draft.count < 16) records.put<u8>(u8(0x80 | draft.count));
+  else mapHead(records, draft.count);
   records.append(draft.fields);
   clearDraft();
 }

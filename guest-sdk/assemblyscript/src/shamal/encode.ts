@@ -48,18 +48,28 @@ export function encodeText(to: Buffer, text: string): void {
   // Guess that it is ASCII, whose size is known without a pass over it.
   const start = to.size;
   const units = u32(text.length);
-  textHead(to, units);
-  const at = to.add(units);
-  let seen: u32 = 0;
-  for (let i: u32 = 0; i < units; i++) {
-    const unit = load<u16>(changetype<usize>(text) + 2 * i);
-    seen |= unit;
-    store<u8>(at + i, unit);
-  }
-  if (seen < 0x80) return;
+  if (units < 32) to.put<u8>(u8(0xa0 | units));
+  else lengthHead(to, 0xd9, units);
+  if (narrow(to.add(units), changetype<usize>(text), units)) return;
   to.size = start;
   textHead(to, String.UTF8.byteLength(text));
   to.text(text);
+}
+
+/**
+ * Copies UTF-16 units to bytes, four at a time, and reports whether all were ASCII. A last, partial
+ * step stays within the string's aligned block and the buffer's slack.
+ */
+function narrow(to: usize, from: usize, units: u32): bool {
+  let seen: u64 = 0;
+  for (let i: u32 = 0; i < units; i += 4) {
+    let four = load<u64>(from + 2 * i);
+    if (units - i < 4) four &= (u64(1) << u64(16 * (units - i))) - 1;
+    seen |= four;
+    four |= four >> 8;
+    store<u32>(to + i, u32(four & 0xffff) | (u32(four >> 32) << 16));
+  }
+  return (u32(seen | (seen >> 32)) & 0xff80_ff80) === 0;
 }
 
 function encodeExtension(to: Buffer, extension: Extension): void {

@@ -7,9 +7,17 @@ const REALTIME: u32 = 0;
 const MONOTONIC: u32 = 1;
 const result = memory.data(8, 8);
 
-export function env_abort(message: string | null, file: string | null, line: u32, column: u32): void {
-  const text = message === null ? "assertion failed" : message;
-  panic(file === null ? text : `${text} (${file}:${line}:${column})`);
+/** It takes its strings as addresses so as to need no stack, which may be what has run out. */
+export function env_abort(message: usize, file: usize, line: u32, column: u32): void {
+  if (__stack_pointer >= __data_end) reportAbort(message, file, line, column);
+  // The compiler's own text for this lies in the stack, and has been overwritten.
+  __stack_pointer = __heap_base;
+  reportAbort(changetype<usize>("stack overflow: the recursion is too deep"), 0, 0, 0);
+}
+
+function reportAbort(message: usize, file: usize, line: u32, column: u32): void {
+  const text = message === 0 ? "assertion failed" : changetype<string>(message);
+  panic(file === 0 ? text : `${text} (${changetype<string>(file)}:${line}:${column})`);
 }
 
 export function env_trace(message: string, count: i32, a: f64, b: f64, c: f64, d: f64, e: f64): void {

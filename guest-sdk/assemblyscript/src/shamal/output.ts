@@ -106,7 +106,9 @@ export class RichOutput {
     if (draft.tracking === Tracking.Default) panic("a RichBolt's emit needs anchor(), anchorAll() or unanchored()");
     if (draft.tracking === Tracking.None) draft.prefix.size = 0;
     writeAcks();
-    const start = beginEmit(u32(draft.prefix.size / sizeof<u64>()));
+    const start = begin(Op.Emit, 0, chosenStream());
+    records.put<u32>(draft.task);
+    records.put<u32>(u32(draft.prefix.size / sizeof<u64>()));
     records.append(draft.prefix);
     writeTuple();
     end(start);
@@ -144,17 +146,15 @@ export class RichOutput {
 }
 
 function emitFromInput(): void {
-  const anchored = executing !== 0 && draft.tracking === Tracking.Default;
-  const start = beginEmit(u32(anchored));
-  if (anchored) records.put<u64>(executing);
+  const anchors = u32(executing !== 0 && draft.tracking === Tracking.Default);
+  const start = records.size;
+  const at = records.add(16 + 8 * anchors);
+  store<u32>(at, Op.Emit | (chosenStream() << 16));
+  store<u32>(at, draft.task, 8);
+  store<u32>(at, anchors, 12);
+  store<u64>(at, executing, 16); // Without an anchor this falls in the buffer's slack.
   writeTuple();
   end(start);
-}
-
-function beginEmit(anchors: u32): usize {
-  const start = begin(Op.Emit, 0, chosenStream());
-  records.put<u64>(u64(draft.task) | (u64(anchors) << 32));
-  return start;
 }
 
 function idOf(tuple: Tuple): u64 {

@@ -6,12 +6,13 @@ import { Value } from "./value";
 const DEFAULT = "default";
 const MAX_STREAMS = 256;
 
+let defaultIndex = -1;
+
 /** The streams that a component emits on. If it declares none, it has "default". */
 @final
 export class Streams {
   private names: string[] = [];
   private declarations: Map<string, Value>[] = [];
-  private defaultIndex: i32 = -1;
   private sealed: bool = false;
 
   /** Declares a stream. Its fields are optional, and let `shamal validate` check groupings. */
@@ -21,7 +22,7 @@ export class Streams {
     if (this.names.length === MAX_STREAMS) panic(`stream "${name}" is past the limit of ${MAX_STREAMS} streams`);
     const declaration = new Map<string, Value>().set("name", Value.of(name));
     if (fields.length > 0) declaration.set("fields", Value.of(fields));
-    if (name === DEFAULT) this.defaultIndex = this.names.length;
+    if (name === DEFAULT) defaultIndex = this.names.length;
     this.names.push(name);
     this.declarations.push(declaration);
     return this;
@@ -30,11 +31,6 @@ export class Streams {
   _seal(): void {
     if (this.names.length === 0) this.stream(DEFAULT);
     this.sealed = true;
-  }
-
-  @inline
-  _default(): i32 {
-    return this.defaultIndex >= 0 ? this.defaultIndex : this._index(DEFAULT);
   }
 
   _index(name: string): i32 {
@@ -55,3 +51,7 @@ export class Streams {
 }
 
 export const streams = new Streams();
+
+export function defaultStream(): i32 {
+  return defaultIndex >= 0 ? defaultIndex : streams._index(DEFAULT);
+}

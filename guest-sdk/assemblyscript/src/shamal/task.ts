@@ -27,6 +27,7 @@ export class Task {
   /** A bolt's inputs, in the order of the topology file. */
   readonly inputs: Input[];
   private readonly context: Tuple;
+  private readonly direct: Map<string, i32>;
 
   constructor(context: Tuple) {
     this.context = context;
@@ -40,8 +41,6 @@ export class Task {
       .map<Input>((input) => new Input(input.get("component").as<string>(), input.get("stream").as<string>()));
     this.direct = context.getOr("direct_tasks", new Map<string, i32>());
   }
-
-  private readonly direct: Map<string, i32>;
 
   /** Returns how many tasks a direct emit can choose from: 0 if nothing reads `stream` with `grouping: direct`. */
   directTasks(stream: string): i32 {

@@ -13,6 +13,7 @@ var languages = map[string]planner{
 	"assemblyscript": planAssemblyScript,
 	"c":              planC,
 	"go":             planGo,
+	"rust":           planRust,
 }
 
 // A planner looks at the sources, and compiles nothing of theirs.

@@ -12,6 +12,9 @@ import (
 	"strings"
 )
 
+// missingEntryPoint is how the linker says that no component was declared.
+const missingEntryPoint = "not found: shamal_call_v1"
+
 // cProgram is the C and C++ files of a directory, and the compiler chosen for them.
 type cProgram struct {
 	compiler cCompiler
@@ -127,7 +130,7 @@ func (p cProgram) compile(ctx context.Context, link []string, output string) err
 		args = append(args, object)
 	}
 	err := p.compiler.run(ctx, nil, append(args, link...)...)
-	if err != nil && strings.Contains(err.Error(), "not found: shamal_call_v1") {
+	if err != nil && strings.Contains(err.Error(), missingEntryPoint) {
 		return fmt.Errorf("%s includes shamal.h but declares no component: add SHAMAL_BOLT, SHAMAL_RICH_BOLT or SHAMAL_SPOUT", p.compiler.dir)
 	}
 	if err != nil {

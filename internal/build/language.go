@@ -14,6 +14,7 @@ var languages = map[string]planner{
 	"c":              planC,
 	"go":             planGo,
 	"rust":           planRust,
+	"zig":            planZig,
 }
 
 // A planner looks at the sources, and compiles nothing of theirs.

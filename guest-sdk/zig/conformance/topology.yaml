@@ -1,0 +1,7 @@
+# For `shamal build` alone: `shamal conformance` drives the modules.
+name: conformance
+spouts:
+  spout: {module: spout.wasm, build: {lang: zig, dir: spout}, config: {count: 0}}
+bolts:
+  basic: {module: basic.wasm, build: {lang: zig, dir: basic}, inputs: [{from: spout}]}
+  rich: {module: rich.wasm, build: {lang: zig, dir: rich}, inputs: [{from: spout}]}

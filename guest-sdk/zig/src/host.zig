@@ -1,0 +1,59 @@
+//! The ABI's imports and numbers, and the call in progress.
+
+const std = @import("std");
+
+pub const Call = enum(u32) { describe = 1, open, execute, tick, drain, finish, next, verdicts, activate, deactivate, close, _ };
+pub const Op = enum(u8) { emit = 1, ack, fail, extend, message, bad_input, progress, metric, description };
+
+pub const allocator = std.heap.wasm_allocator;
+
+pub var call: Call = .describe;
+
+const imports = struct {
+    extern "shamal" fn input(to: [*]u8, size: usize) void;
+    extern "shamal" fn output(records: [*]const u8, size: usize) void;
+    extern "shamal" fn log(level: u32, line: [*]const u8, size: usize) void;
+    extern "shamal" fn abort(message: [*]const u8, size: usize) noreturn;
+};
+
+var payload: std.array_list.Aligned(u8, .@"8") = .empty;
+
+/// Returns the call's payload, which the next one overwrites.
+pub fn receive(size: usize) []align(8) u8 {
+    payload.resize(allocator, size) catch outOfMemory();
+    imports.input(payload.items.ptr, size);
+    return payload.items;
+}
+
+pub fn output(records: []const u8) void {
+    imports.output(records.ptr, records.len);
+}
+
+pub fn log(level: u32, line: []const u8) void {
+    imports.log(level, line.ptr, line.len);
+}
+
+pub fn stop(message: []const u8) noreturn {
+    @branchHint(.cold);
+    imports.abort(message.ptr, message.len);
+}
+
+pub fn outOfMemory() noreturn {
+    stop("out of memory: raise limits.memory, or look for a leak");
+}
+
+/// Formats into `buffer`, cutting what is too long between characters.
+pub fn print(buffer: []u8, comptime format: []const u8, args: anytype) []const u8 {
+    return std.fmt.bufPrint(buffer, format, args) catch cutShort(buffer);
+}
+
+fn cutShort(full: []u8) []const u8 {
+    var size = full.len - 3;
+    while (size > 0 and full[size] & 0xc0 == 0x80) size -= 1;
+    @memset(full[size..][0..3], '.');
+    return full[0 .. size + 3];
+}
+
+pub inline fn load(comptime T: type, from: [*]const u8) T {
+    return std.mem.readInt(T, from[0..@sizeOf(T)], .little);
+}

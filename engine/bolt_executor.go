@@ -32,6 +32,7 @@ func (e *boltExecutor) run() error {
 	if err := e.eachTask((*boltTask).start); err != nil {
 		return err
 	}
+	e.worker.readiness.executorOpened()
 	now := time.Now()
 	e.nextAging, e.nextTick = now.Add(e.worker.agingPeriod()), now.Add(e.node.Tick)
 	timer := time.NewTimer(0)

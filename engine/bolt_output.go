@@ -23,8 +23,7 @@ func (t *boltTask) find(id component.ID) *anchor {
 func (t *boltTask) Emit(stream, task int, anchors []component.ID, tuple []byte) error {
 	if t.finishing != nil {
 		// Every tree has settled by now, so no anchor could matter.
-		t.tally.emitted++
-		return t.finishing.emit(&component.Message{Stream: stream, Task: task, Tuple: tuple, Tracking: component.Tracked})
+		return t.emitResult(stream, task, tuple)
 	}
 	emitter := t.executor.emitter
 	to, err := emitter.destinations(stream, task, tuple)
@@ -43,6 +42,7 @@ func (t *boltTask) Emit(stream, task int, anchors []component.ID, tuple []byte) 
 	case len(only.edges) == 1:
 		only.children ^= emitter.stageInTree(to, tuple, only.edges[0].root)
 	default:
+		only.hasChildren = true
 		emitter.stageUntracked(to, tuple)
 	}
 	t.tally.emitted++
@@ -55,10 +55,11 @@ func (t *boltTask) Emit(stream, task int, anchors []component.ID, tuple []byte) 
 // stageAnchored stages a tuple with any number of anchors, each in any number of trees.
 func (t *boltTask) stageAnchored(to []*outbox, ids []component.ID, tuple []byte) (sent bool) {
 	t.anchors = t.anchors[:0]
+	t.call.unanchored = t.call.unanchored || len(ids) == 0
 	for _, id := range ids {
 		switch a := t.find(id); {
 		case a != nil && !a.settled:
-			if len(a.edges) > 0 {
+			if a.hasChildren = true; len(a.edges) > 0 {
 				t.anchors = append(t.anchors, a)
 			}
 		case a != nil || !t.held.mayHaveDropped(id):

@@ -17,6 +17,10 @@ type boltTask struct {
 	bolt     component.Bolt
 	// fresh says that the instance has had no input, so a trap is not left over from another tuple.
 	fresh bool
+	// forgot says that an instance was lost after input that will not come again,
+	// and incomplete that the task has emitted results at finish all the same.
+	forgot     bool
+	incomplete atomic.Bool
 	// stride is how many tuples go into one call.
 	stride int
 
@@ -42,6 +46,8 @@ type call struct {
 	// that of this call's, whose ids start at first.
 	tuples, window []anchor
 	first          component.ID
+	// unanchored says that the call has emitted a tuple that could be from any input.
+	unanchored bool
 }
 
 // anchor is an input tuple's place in its trees.
@@ -52,6 +58,8 @@ type anchor struct {
 	settled  bool
 	// spoiled says that an emit anchored to it was dropped, so its ack must not count.
 	spoiled bool
+	// hasChildren stands in for children if the tuple is untracked.
+	hasChildren bool
 }
 
 const (
@@ -64,8 +72,13 @@ const (
 )
 
 func (t *boltTask) start() error {
-	if t.endedBefore() {
+	switch t.stage {
+	case ended:
 		return t.end(nil, true)
+	case finishing:
+		return fmt.Errorf("%s could not finish: its worker died while it was emitting its results, and the rest are lost", t.node)
+	case working:
+		t.forgot = true
 	}
 	t.stride, t.nextID = firstStride, 1
 	return t.open()
@@ -87,6 +100,11 @@ func (t *boltTask) discard() {
 }
 
 func (t *boltTask) execute(b *batch) error {
+	if t.stage == untouched {
+		if err := t.reach(working); err != nil {
+			return err
+		}
+	}
 	t.call.tuples = slices.Grow(t.call.tuples[:0], b.len())[:b.len()]
 	start := uint32(0)
 	for i, end := range b.edgeEnds {
@@ -138,8 +156,13 @@ func (t *boltTask) executeRange(b *batch, from, to int) error {
 	if err == nil {
 		return nil
 	}
-	if culpable && !t.call.tuples[from].settled {
-		t.failAnchor(&t.call.tuples[from], t.failureOf(err))
+	for i := from; i < to; i++ {
+		a := &t.call.tuples[i]
+		// At most once: an untracked tuple's emits must not be made again.
+		mayRepeat := len(a.edges) == 0 && (a.hasChildren || t.call.unanchored)
+		if !a.settled && (culpable || mayRepeat) {
+			t.failAnchor(a, t.failureOf(err))
+		}
 	}
 	if err := t.replace(err, failure{cause: component.Lost, by: t.node, reason: "its instance was replaced"}, false); err != nil {
 		return err
@@ -168,7 +191,7 @@ func (t *boltTask) callExecute(b *batch, from, to int) error {
 		ends = t.ends
 	}
 	window := t.call.tuples[from:to]
-	t.call.window, t.call.first = window, t.nextID
+	t.call.window, t.call.first, t.call.unanchored = window, t.nextID, false
 	t.input = component.Input{Source: b.input, First: t.nextID, Data: b.data[base:b.ends[to-1]], Ends: ends}
 	t.nextID += component.ID(len(window))
 	t.fresh = false
@@ -198,6 +221,7 @@ func (t *boltTask) failureOf(err error) failure {
 // replace opens a new instance, and fails what the broken one held.
 func (t *boltTask) replace(err error, ofHeld failure, fruitless bool) error {
 	t.discard()
+	t.forgot = t.forgot || t.tally.acked+t.totals.acked.Load() > 0
 	// A worker that is going down must not charge messages for its own end.
 	if t.worker.ctx.Err() != nil || component.IsFatal(err) {
 		return t.broke(err, fruitless)
@@ -215,7 +239,13 @@ func (t *boltTask) replace(err error, ofHeld failure, fruitless bool) error {
 	return t.open()
 }
 
-func (t *boltTask) tick() error { return t.afterCallWithoutInput(t.bolt.Tick(t)) }
+func (t *boltTask) tick() error {
+	err := t.bolt.Tick(t)
+	if err == nil {
+		t.fruitless = 0
+	}
+	return t.afterCallWithoutInput(err)
+}
 
 func (t *boltTask) drain() error { return t.afterCallWithoutInput(t.bolt.Drain(t)) }
 
@@ -259,4 +289,17 @@ func (t *boltTask) finish() error {
 		return err
 	}
 	return t.finishing.settleAll(time.Time{})
+}
+
+// emitResult starts a tree. Its source is the instance's memory, so the
+// position must say first that a new process cannot take over.
+func (t *boltTask) emitResult(stream, task int, tuple []byte) error {
+	if t.stage != finishing {
+		if err := t.reach(finishing); err != nil {
+			return err
+		}
+		t.incomplete.Store(t.forgot)
+	}
+	t.tally.emitted++
+	return t.finishing.emit(&component.Message{Stream: stream, Task: task, Tuple: tuple, Tracking: component.Tracked})
 }

@@ -26,15 +26,18 @@ type SpoutCounts struct {
 
 // BoltCounts counts tuples. DeadLettered counts what the bolt emitted at finish.
 type BoltCounts struct {
-	Executed     int64              `json:"executed"`
-	Emitted      int64              `json:"emitted"`
-	Acked        int64              `json:"acked"`
-	Failed       int64              `json:"failed"`
-	TimedOut     int64              `json:"timed_out"`
-	Restarts     int64              `json:"restarts"`
-	DeadLettered int64              `json:"dead_lettered"`
-	Counters     map[string]float64 `json:"counters,omitempty"`
-	Gauges       map[string]float64 `json:"gauges,omitempty"`
+	Executed     int64 `json:"executed"`
+	Emitted      int64 `json:"emitted"`
+	Acked        int64 `json:"acked"`
+	Failed       int64 `json:"failed"`
+	TimedOut     int64 `json:"timed_out"`
+	Restarts     int64 `json:"restarts"`
+	DeadLettered int64 `json:"dead_lettered"`
+	// Incomplete says that a task emitted results at finish, though it had lost
+	// an instance, and with it whatever that had gathered.
+	Incomplete bool               `json:"incomplete,omitempty"`
+	Counters   map[string]float64 `json:"counters,omitempty"`
+	Gauges     map[string]float64 `json:"gauges,omitempty"`
 }
 
 // Counts is exact once Done is closed. Before that it lags by a batch or so.
@@ -76,6 +79,7 @@ func (t *boltTask) addCounts(sum BoltCounts) BoltCounts {
 	sum.Failed += t.totals.failed.Load()
 	sum.TimedOut += t.totals.timedOut.Load()
 	sum.Restarts += t.restarts.Load()
+	sum.Incomplete = sum.Incomplete || t.incomplete.Load()
 	sum.DeadLettered += t.source.snapshot().DeadLettered
 	sum.Counters, sum.Gauges = t.metrics.addTo(sum.Counters, sum.Gauges)
 	return sum

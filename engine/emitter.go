@@ -72,13 +72,23 @@ func (e *emitter) destinations(stream, task int, t []byte) (to []*outbox, err er
 		}
 		return nil, fmt.Errorf("emitted a bad tuple: %w", err)
 	}
-	routes := e.routes[stream]
-	if len(routes) == 1 {
-		return routes[0].choose(task, t)
+	if routes := e.routes[stream]; len(routes) == 1 {
+		to, err = routes[0].choose(task, t)
+	} else {
+		to, err = e.chooseFromEach(routes, task, t)
 	}
+	if len(to) > 1 && len(to)*len(t) > e.worker.budget.copies {
+		return nil, refusal(fmt.Sprintf("emitted a tuple of %d bytes to %d tasks, and its copies may take %d bytes, an eighth of worker_memory",
+			len(t), len(to), e.worker.budget.copies))
+	}
+	return to, err
+}
+
+func (e *emitter) chooseFromEach(routes []*route, task int, t []byte) ([]*outbox, error) {
 	e.chosen = e.chosen[:0]
 	for _, r := range routes {
-		if to, err = r.choose(task, t); err != nil {
+		to, err := r.choose(task, t)
+		if err != nil {
 			return nil, err
 		}
 		e.chosen = append(e.chosen, to...)

@@ -158,7 +158,7 @@ func (l *launcher) restock() {
 	s := l.source
 	l.room, l.roomBytes = s.room()
 	if l.probe != nil {
-		l.room = min(l.room, max(0, 1-int(s.counts.Pending)))
+		l.room = min(l.room, int(flag(s.counts.Pending == 0 && l.worker.readiness.all())))
 	}
 	l.spare = append(l.spare, s.spare...)
 	s.spare = s.spare[:0]

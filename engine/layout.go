@@ -69,7 +69,7 @@ func (l *layout) initTask(t *task, n *node, index int, changed signal) {
 		l.err = fmt.Errorf("task %d of %s: %w", index, n, err)
 	}
 	saved.afterDeath()
-	t.worker, t.node, t.index = w, n, index
+	t.worker, t.node, t.index, t.stage = w, n, index, saved.stage
 	t.metrics = newMetrics(l.names)
 	t.source = &source{
 		worker: w, shard: w.shards[shard], node: n, index: index, saved: saved,

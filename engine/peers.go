@@ -23,6 +23,8 @@ const (
 	endFrame
 	// lostFrame says that the sender lost a connection, and with it any tree's tuples.
 	lostFrame
+	// readyFrame says that the sender has opened all its tasks.
+	readyFrame
 )
 
 const (
@@ -95,6 +97,8 @@ func (w *Worker) Control(peer int, payload []byte) error {
 		w.markers.drainArrived(w.nodeAt(body))
 	case kind == endFrame && len(body) == 3 && w.nodeAt(body) != nil:
 		w.markers.endArrived(w.nodeAt(body), peer, body[2] == 1)
+	case kind == readyFrame:
+		w.readiness.set(peer, true)
 	case kind == lostFrame:
 		w.replayAll(fmt.Sprintf("worker %d lost a connection", peer))
 	default:
@@ -146,19 +150,13 @@ func (w *Worker) Up(peer int) {
 	w.connections.Add(1)
 	// The peer may be a new process, which has not heard what has ended.
 	w.markers.repeatEnds(peer)
-	w.eachShard((*shard).noteLinkChange)
-	w.peersDown.Add(-1)
-	w.eachShard(func(s *shard) {
-		for _, source := range s.sources {
-			source.replayDue.raise()
-		}
-	})
+	w.readiness.tell(peer)
 }
 
 // Down says that the connection to a peer has died. Nobody knows which trees had
 // tuples on it, so every worker replays all that it has in flight.
 func (w *Worker) Down(peer int) {
-	w.peersDown.Add(1)
+	w.readiness.set(peer, false)
 	w.replayAll(fmt.Sprintf("the connection to worker %d was lost", peer))
 	for other := range w.topology.Workers {
 		if other != peer && other != w.index {

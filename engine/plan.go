@@ -152,6 +152,8 @@ type budget struct {
 	pending int
 	// spare is the size of the largest message buffer that is kept for reuse.
 	spare int
+	// copies bounds one emit to many tasks, each of which gets its own.
+	copies int
 }
 
 const (
@@ -176,6 +178,7 @@ func (p *plan) budget(t *topology.Topology, worker int) budget {
 	return budget{
 		window:  min(max(half/max(boltTasks, 1), minWindow), maxWindow),
 		pending: pending,
+		copies:  half,
 		spare:   max(pending/t.MaxPending, messageOverhead),
 	}
 }

@@ -10,17 +10,29 @@ import (
 
 // position is what a task needs to go on in another process.
 //
-// Stored, version 1: the version, ended, deaths (a byte each), flying and
+// Stored, version 1: the version, stage, deaths (a byte each), flying and
 // blamed (64 bits each, little-endian), then the cursor.
 type position struct {
 	// cursor ends the settled prefix of the task's messages.
 	cursor []byte
-	// ended says that the task reached the end of its input, and all of it settled.
-	ended bool
+	stage  stage
 	// flying and blamed are fingerprints of messages, or 0. See probe.
 	flying, blamed uint64
 	deaths         uint8
 }
+
+// stage is how far a task has come in one run. Its values are stored.
+type stage uint8
+
+const (
+	untouched stage = iota
+	// ended is the end of the task's input, with all of it settled.
+	ended
+	// working follows a spout's first call, or a bolt's first input.
+	working
+	// finishing follows a bolt's first emit at finish.
+	finishing
+)
 
 const (
 	positionVersion  = 1
@@ -28,7 +40,7 @@ const (
 )
 
 func (p *position) append(dst []byte) []byte {
-	dst = append(dst, positionVersion, flag(p.ended), p.deaths)
+	dst = append(dst, positionVersion, byte(p.stage), p.deaths)
 	dst = little.AppendUint64(little.AppendUint64(dst, p.flying), p.blamed)
 	return append(dst, p.cursor...)
 }
@@ -43,7 +55,7 @@ func parsePosition(stored []byte) (position, error) {
 		return position{}, errors.New("the position is cut short")
 	}
 	return position{
-		ended: stored[1] == 1, deaths: stored[2],
+		stage: stage(stored[1]), deaths: stored[2],
 		flying: little.Uint64(stored[3:]), blamed: little.Uint64(stored[11:]),
 		cursor: append([]byte(nil), stored[positionHeadSize:]...),
 	}, nil

@@ -72,7 +72,7 @@ func (s *source) takeSuspect(due []*message, now time.Time) (_ []*message, wait 
 			s.worker.markers.sendDrain(s.node)
 		}
 		return due, drainPeriod
-	case s.worker.peersDown.Load() > 0:
+	case !s.worker.readiness.all():
 		return due, forever
 	case turn.After(now):
 		return due, turn.Sub(now)

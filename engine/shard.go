@@ -92,6 +92,13 @@ func (s *shard) noteLinkChange() {
 	}
 }
 
+func (s *shard) wakeSources() {
+	for _, source := range s.sources {
+		source.replayDue.raise()
+		source.changed.raise()
+	}
+}
+
 // eachShard calls visit with the shard locked.
 func (w *Worker) eachShard(visit func(*shard)) {
 	for _, s := range w.shards {

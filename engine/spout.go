@@ -23,7 +23,11 @@ func (e *spoutExecutor) run() error {
 		t.launcher = newLauncher(t.source, emitter)
 		t.source.start()
 		defer t.discard()
+		if err := t.open(); err != nil {
+			return err
+		}
 	}
+	e.worker.readiness.executorOpened()
 	for {
 		running, wait := false, forever
 		for _, t := range e.tasks {
@@ -106,7 +110,7 @@ func (t *spoutTask) step() (time.Duration, error) {
 }
 
 func (t *spoutTask) open() (err error) {
-	if t.endedBefore() {
+	if t.stage == ended {
 		return t.end(nil, true)
 	}
 	if t.worker.stopping.Load() {
@@ -128,6 +132,9 @@ func (t *spoutTask) open() (err error) {
 
 func (t *spoutTask) next(room int) error {
 	if !t.active {
+		if err := t.reach(working); err != nil {
+			return err
+		}
 		if err := t.spout.Activate(); err != nil {
 			return t.replace(err)
 		}

@@ -24,6 +24,8 @@ type task struct {
 	// fruitless counts the instances in a row that broke having done nothing.
 	fruitless int
 	ended     bool
+	// stage is the one in the task's position, which may be an earlier process's.
+	stage stage
 }
 
 const (
@@ -39,7 +41,7 @@ func (t *task) context() component.Task {
 	context := component.Task{
 		Topology: t.worker.topology.Name, Component: t.node.Name, Index: t.index, Count: t.node.Tasks,
 		DirectTasks: t.node.directTasks(), MaxTupleSize: t.worker.maxTupleSize,
-		Log: t.worker.log.With(t.fields()...), Metrics: t.metrics, Wake: func() {},
+		Log: t.worker.log.With(t.fields()...), Metrics: t.metrics, Reopened: t.stage != untouched, Wake: func() {},
 	}
 	for _, input := range t.node.Inputs {
 		context.Inputs = append(context.Inputs, component.Source{Component: input.From, Stream: input.Stream})
@@ -95,7 +97,11 @@ func (t *task) end(instance io.Closer, finished bool) error {
 			t.logTrouble("close failed", err.Error())
 		}
 	}
-	if err := t.source.saveChange(func(p *position) { p.ended = finished }); err != nil {
+	last := t.stage
+	if finished {
+		last = ended
+	}
+	if err := t.reach(last); err != nil {
 		return err
 	}
 	t.ended = true
@@ -103,11 +109,10 @@ func (t *task) end(instance io.Closer, finished bool) error {
 	return nil
 }
 
-// endedBefore reports whether an earlier process saw the task through.
-func (t *task) endedBefore() bool {
-	t.source.shard.mu.Lock()
-	defer t.source.shard.mu.Unlock()
-	return t.source.saved.ended
+// reach saves the task's stage, with its cursor if that has moved.
+func (t *task) reach(next stage) error {
+	t.stage = next
+	return t.source.saveChange(func(p *position) { p.stage = next })
 }
 
 // summary leaves out the stack that may follow an error's first line. The log has it.

@@ -40,9 +40,9 @@ type Worker struct {
 	ledgerOf    []int
 	peerReports []*reports
 	markers     *markers
+	readiness   *readiness
 
 	peers       atomic.Pointer[Links]
-	peersDown   atomic.Int32
 	connections atomic.Uint32
 	// probeTurn lets one spout task at a time look for a message that kills the worker.
 	probeTurn signal
@@ -76,11 +76,10 @@ func New(config Config) (*Worker, error) {
 	}
 	w.probeTurn.raise()
 	w.troubleLog = troubleLog{log: w.log, kinds: map[string]*allowance{}}
-	w.peersDown.Store(int32(t.Workers - 1))
 	if err := w.layOut(); err != nil {
 		return nil, err
 	}
-	w.markers = newMarkers(w)
+	w.markers, w.readiness = newMarkers(w), newReadiness(w)
 	for range t.Workers {
 		w.peerReports = append(w.peerReports, newReports(w))
 	}
@@ -112,6 +111,9 @@ func (w *Worker) Stop() {
 func (w *Worker) Run(ctx context.Context, links Links) error {
 	if links != nil {
 		w.peers.Store(&links)
+		for peer := range w.topology.Workers {
+			w.readiness.tell(peer) // A worker with no tasks is ready from the start.
+		}
 	} else if w.topology.Workers > 1 {
 		return errors.New("a topology of several workers needs links")
 	}

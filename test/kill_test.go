@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // gated copies numbers to out.jsonl, and stops at every 3000th until its gate is opened.
@@ -121,6 +122,20 @@ func TestSilentWorkerIsReplaced(t *testing.T) {
 	j.wantExit(0)
 	j.wantLog(`was killed for sending no heartbeat for 2s`)
 	j.wantNumbers("out.jsonl", 1, gatedLines)
+}
+
+func TestAPausedWorkerIsNotAGuestsTimeout(t *testing.T) {
+	t.Parallel()
+	const timeout = 3 * time.Second
+	j := startGated(t, "--set", fmt.Sprint("bolts.gate.limits.timeout=", timeout))
+	worker := j.pid(j.workerOf("gate"))
+	j.must(syscall.Kill(worker, syscall.SIGSTOP))
+	time.Sleep(timeout) // The pause is what is tested.
+	j.openGate(gateAt)
+	j.must(syscall.Kill(worker, syscall.SIGCONT))
+	if restarts := j.wantExit(0).Bolts["gate"].Restarts; restarts != 0 {
+		j.fatalf("the guest was replaced %d times", restarts)
+	}
 }
 
 func TestRestartedWorkerRunsTheModuleThatWasValidated(t *testing.T) {

@@ -137,12 +137,14 @@ func (in *instance) Check() {
 
 // Sleep counts against the timeout.
 func (in *instance) Sleep(d time.Duration) {
-	timer := time.NewTimer(min(d, in.watch.remaining()))
+	wait := max(0, min(d, in.watch.remaining()))
+	began, timer := in.watch.mark(), time.NewTimer(wait)
 	defer timer.Stop()
 	select {
 	case <-timer.C:
 	case <-in.lifetime.Done():
 	}
+	in.watch.excuse(began, wait)
 	in.Check()
 }
 

@@ -26,6 +26,8 @@ type watchdog struct {
 	free int
 	// since is when the clock was started, moved on by the time excused. Zero is stopped.
 	since time.Time
+	// seen is when the clock was last read.
+	seen time.Time
 
 	// position is that field of the batch, in the guest's memory, or nil.
 	position []byte
@@ -65,12 +67,24 @@ func (w *watchdog) expired() bool {
 func (w *watchdog) start() {
 	if w.since.IsZero() {
 		w.free, w.since = 0, time.Now()
+		w.seen = w.since
 	}
+}
+
+// maxGap bounds the charge between two looks. A running guest is looked at every
+// millisecond or so; a longer gap is the process's, stopped by Ctrl-Z or starved.
+const maxGap = 250 * time.Millisecond
+
+func (w *watchdog) look() time.Time {
+	now := time.Now()
+	w.since, w.seen = w.since.Add(max(0, now.Sub(w.seen)-maxGap)), now
+	return now
 }
 
 func (w *watchdog) remaining() time.Duration {
 	w.start()
-	return w.timeout - time.Since(w.since)
+	now := w.look()
+	return w.timeout - now.Sub(w.since)
 }
 
 // mark comes before something that may block, and excuse after it.
@@ -78,12 +92,13 @@ func (w *watchdog) mark() time.Time {
 	if w.since.IsZero() {
 		return time.Time{}
 	}
-	return time.Now()
+	return w.look()
 }
 
 // excuse charges the guest no more than cost for the time since a mark.
 func (w *watchdog) excuse(mark time.Time, cost time.Duration) {
 	if !mark.IsZero() && !w.since.IsZero() {
-		w.since = w.since.Add(max(0, time.Since(mark)-cost))
+		w.seen = time.Now()
+		w.since = w.since.Add(max(0, w.seen.Sub(mark)-cost))
 	}
 }

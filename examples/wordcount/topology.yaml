@@ -1,5 +1,6 @@
 name: wordcount
 workers: 2
+worker_memory: 2GiB
 
 spouts:
   lines:
@@ -20,6 +21,7 @@ bolts:
     module: count.wasm
     build: {lang: go, dir: count}
     parallelism: 2
+    limits: {memory: 1GiB} # it keeps every distinct word
     inputs:
       - {from: split, grouping: fields, fields: [word]}
   top:

@@ -69,6 +69,8 @@ type Task struct {
 	DirectTasks map[string]int
 	// Cursor is where a spout goes on after; nil at the start.
 	Cursor []byte
+	// Reopened says that an earlier instance of this task began work in this run.
+	Reopened bool
 	// MaxTupleSize is the size past which the engine refuses a tuple.
 	MaxTupleSize int
 	// Log already names the component and the task.

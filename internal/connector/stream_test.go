@@ -90,3 +90,21 @@ func TestFIFOWaitsForItsWriterAndLosesNothing(t *testing.T) {
 	equal(t, strings.Join(l.records[:rows], ""), strings.Repeat(`{"a":"1","b":"2\n"}`, rows))
 	wantPrefixes(t, l.records[rows:], []string{"in:60002: the row's count of values is 1"})
 }
+
+func TestAStreamThatADeadWorkerLeftInMidLineGivesNoFragment(t *testing.T) {
+	w := pipeToStdin(t)
+	must(w.WriteString("ment,2\nwhole,3\n"))
+	check(w.Close())
+	reopened := task(0, 1, nil)
+	reopened.Reopened = true
+
+	_, err := drain(t, newProject(t, nil).fileSpout("{path: '-', format: csv}"), reopened)
+	if !component.IsFatal(err) || !strings.Contains(err.Error(), "the header cannot be read again") {
+		t.Errorf("csv gave %v", err)
+	}
+	l := &listener{woken: make(chan struct{}, 8)}
+	reopened.Wake = func() { l.woken <- struct{}{} }
+	l.spout = openSpout(t, newProject(t, nil).fileSpout("{path: '-'}"), reopened)
+	l.until(2)
+	equal(t, l.records, []string{`{"line":"whole,3"}`})
+}

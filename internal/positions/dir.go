@@ -142,9 +142,15 @@ func (d *Dir) save() error {
 		d.doc.Spouts[spout] = make([][]byte, tasks)
 	}
 	for _, p := range d.table.All() {
-		if p.Task < d.spouts[p.Component] {
-			d.doc.Spouts[p.Component][p.Task] = p.Data
+		if p.Task >= d.spouts[p.Component] {
+			continue
 		}
+		// Only the cursor outlives the run.
+		lasting, err := engine.Resume(p.Data)
+		if err != nil {
+			return fmt.Errorf("cannot save positions: %w", err)
+		}
+		d.doc.Spouts[p.Component][p.Task] = lasting
 	}
 	dir := filepath.Dir(d.path)
 	text, err := d.doc.encode()

@@ -84,6 +84,7 @@ func addSpout(a, b engine.SpoutCounts) engine.SpoutCounts {
 
 func addBolt(a, b engine.BoltCounts) engine.BoltCounts {
 	a.Executed += b.Executed
+	a.Incomplete = a.Incomplete || b.Incomplete
 	a.Emitted += b.Emitted
 	a.Acked += b.Acked
 	a.Failed += b.Failed

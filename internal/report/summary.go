@@ -31,6 +31,11 @@ func (r *Report) Summary(t *topology.Topology, outcome string) string {
 	for _, c := range t.Components {
 		fmt.Fprintf(&text, "  %-*s  %s\n", width, c.Name, r.figures(&c))
 	}
+	for _, c := range t.Components {
+		if r.Bolts[c.Name].Incomplete {
+			fmt.Fprintf(&text, "WARNING: the results may be incomplete: bolt %q was restarted, and lost what it had kept in memory; the log says why\n", c.Name)
+		}
+	}
 	return text.String()
 }
 

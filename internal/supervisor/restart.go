@@ -1,12 +1,8 @@
 package supervisor
 
 import (
-	"fmt"
 	"time"
 
-	"github.com/zeebo/xxh3"
-
-	"github.com/shamal-stream/shamal/engine"
 	"github.com/shamal-stream/shamal/internal/report"
 )
 
@@ -45,23 +41,16 @@ func (d *deathRecord) add(lifetime time.Duration, progress uint64) (delay time.D
 	return delay, d.fruitless >= maxFruitless
 }
 
-// progress is a hash of how far the topology has come. Cursors are in it since
-// a process may move them, and die before its first heartbeat.
+// progress counts the messages that got through. Dead letters and cursors are
+// left out: workers that die of any message would give up on the input line by line.
 func (g *Group) progress() uint64 {
-	var settled int64
+	return uint64(report.Messages(g.Counts()).Acked + g.untrackedNow())
+}
+
+func (g *Group) untrackedNow() (messages int64) {
 	for _, s := range g.slots {
-		state := s.snapshot()
-		for _, spout := range state.past.Spouts {
-			settled += spout.Acked + spout.DeadLettered
-		}
-		settled += report.Settled(state.status.Counts)
+		live := report.Messages(s.snapshot().status.Counts)
+		messages += live.Emitted - live.Pending - live.Acked - live.DeadLettered
 	}
-	hash := xxh3.New()
-	fmt.Fprint(hash, settled)
-	for _, position := range g.config.Positions.All() {
-		if cursor, err := engine.Resume(position.Data); err == nil && cursor != nil {
-			fmt.Fprintf(hash, " %x", cursor)
-		}
-	}
-	return hash.Sum64()
+	return messages
 }

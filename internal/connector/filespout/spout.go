@@ -9,6 +9,8 @@ import (
 	"os"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/internal/tuple"
 )
@@ -22,6 +24,9 @@ type spout struct {
 	plan  *plan
 	limit int
 	wake  func()
+	// midStream says that an earlier instance may have read part of the first source.
+	midStream bool
+	log       *zap.Logger
 	// queue indexes the sources that are left. The first is being read if parser is set.
 	queue  []int
 	parser parser
@@ -36,7 +41,7 @@ func (p *plan) open(_ context.Context, task component.Task) (component.Spout, er
 	if p.missing != nil {
 		return nil, component.Fatal(p.missing)
 	}
-	s := &spout{plan: p, limit: cmp.Or(task.MaxTupleSize, tuple.MaxSize), wake: task.Wake}
+	s := &spout{plan: p, limit: cmp.Or(task.MaxTupleSize, tuple.MaxSize), wake: task.Wake, midStream: task.Reopened, log: task.Log}
 	s.message = component.Message{Task: component.AnyTask, Tracking: component.Tracked}
 	endless := false
 	for i, src := range p.sources {
@@ -100,7 +105,13 @@ func (s *spout) openSource() error {
 	if !s.source().stream {
 		return s.openFile(position{})
 	}
-	input, err := openStream(s.plan, s.source(), s.limit, s.wake)
+	if s.midStream {
+		if s.plan.format == formatCSV {
+			return errors.New("its worker died, and the header cannot be read again; save the input to a file, and read that")
+		}
+		s.log.Warn("going on at the next line of " + s.source().name + "; what the dead worker had read and not settled is lost")
+	}
+	input, err := openStream(s.plan, s.source(), s.limit, s.wake, s.midStream)
 	if err == nil {
 		s.parser, s.input = input, input
 	}
@@ -162,6 +173,7 @@ func (s *spout) send(out component.SpoutOutput) error {
 }
 
 func (s *spout) finishSource() error {
+	s.midStream = false
 	if file, ok := s.input.(*os.File); ok {
 		// An end that a truncation made would otherwise pass for the real one.
 		if info, err := file.Stat(); err == nil && info.Size() < s.source().size {

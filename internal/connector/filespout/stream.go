@@ -1,6 +1,7 @@
 package filespout
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"os"
@@ -15,6 +16,8 @@ var errNotReady = errors.New("no input is ready")
 // over what it has before each read.
 type stream struct {
 	fd int
+	// midLine drops input up to the next newline.
+	midLine bool
 	// Closing stop makes stopped readable, which ends a wait for input. quit ends a wait to hand over.
 	stop, stopped *os.File
 	quit, done    chan struct{}
@@ -33,13 +36,13 @@ type batch struct {
 	err     error
 }
 
-func openStream(p *plan, src *source, limit int, wake func()) (*stream, error) {
+func openStream(p *plan, src *source, limit int, wake func(), midLine bool) (*stream, error) {
 	fd, err := openDescriptor(src.path)
 	if err != nil {
 		return nil, err
 	}
 	s := &stream{
-		fd: fd, wake: wake, quit: make(chan struct{}), done: make(chan struct{}),
+		fd: fd, midLine: midLine, wake: wake, quit: make(chan struct{}), done: make(chan struct{}),
 		ready: make(chan *batch, 1), spent: make(chan *batch, 2), filling: new(batch), reading: new(batch),
 	}
 	if s.stopped, s.stop, err = os.Pipe(); err != nil {
@@ -117,6 +120,11 @@ func (s *stream) Read(dst []byte) (int, error) {
 		case errors.Is(err, unix.EINTR) || errors.Is(err, unix.EAGAIN):
 		case err == nil && n == 0:
 			return 0, io.EOF
+		case err == nil && s.midLine:
+			_, rest, found := bytes.Cut(dst[:n], []byte{'\n'})
+			if s.midLine = !found; len(rest) > 0 {
+				return copy(dst, rest), nil
+			}
 		default:
 			return max(n, 0), err
 		}

@@ -18,6 +18,8 @@ import (
 
 const (
 	rustInstall = "install Rust from https://rustup.rs, then run: rustup target add " + rustWASI
+	// rustMangling makes names that the linker demangles cleanly.
+	rustMangling = "-Csymbol-mangling-version=v0"
 	// rustLockPoll is how often a build looks whether the target directory is free.
 	rustLockPoll = 50 * time.Millisecond
 )
@@ -32,7 +34,9 @@ type rustBuild struct {
 }
 
 func planRust(ctx context.Context, src source) (recipe, error) {
-	cargo := tool{name: "cargo", dir: src.dir, install: rustInstall}
+	// Cargo adds these flags to the project's build.rustflags, and drops them for RUSTFLAGS.
+	dependencyFlags := "CARGO_BUILD_RUSTFLAGS=" + rustMangling + " " + os.Getenv("CARGO_BUILD_RUSTFLAGS")
+	cargo := tool{name: "cargo", dir: src.dir, env: []string{dependencyFlags}, install: rustInstall}
 	rustc := tool{name: cmp.Or(os.Getenv("RUSTC"), "rustc"), dir: src.dir, install: rustInstall}
 	crate, err := readRustCrate(ctx, cargo)
 	if err != nil {
@@ -62,8 +66,8 @@ func planRust(ctx context.Context, src source) (recipe, error) {
 // args says what to build. The flags after -- come before the project's own
 // rustflags, which therefore win.
 func (b rustBuild) args() []string {
-	// rustc tells the linker not to demangle, and only v0 names demangle cleanly.
-	readableTraps := []string{"--", "-Csymbol-mangling-version=v0", "-Clink-arg=--demangle"}
+	// rustc tells the linker not to demangle.
+	readableTraps := []string{"--", rustMangling, "-Clink-arg=--demangle"}
 	if b.crate.binary != "" {
 		return slices.Concat([]string{"--bin", b.crate.binary}, readableTraps)
 	}

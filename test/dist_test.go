@@ -45,7 +45,7 @@ func TestReleaseArchivesHoldWorkingBinaries(t *testing.T) {
 	if got := succeed(t, unpacked.dir, nil, binary, "version"); !strings.HasPrefix(got, "shamal "+version+" ") {
 		t.Errorf("the version is %q", got)
 	}
-	followInit(t, binary, "demo")
+	followInit(t, binary, "go", "demo")
 }
 
 func executableFormat(path string) string {
@@ -74,5 +74,5 @@ func TestInstallFromAClone(t *testing.T) {
 	}
 	succeed(t, clone.dir, []string{"GOBIN=" + bin}, strings.Fields(install)...)
 	clone.must(os.RemoveAll(clone.dir)) // The binary must not need it.
-	followInit(t, filepath.Join(bin, "shamal"), "demo")
+	followInit(t, filepath.Join(bin, "shamal"), "go", "demo")
 }

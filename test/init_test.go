@@ -9,6 +9,8 @@ import (
 	"testing"
 )
 
+const awkwardName = `-it's "$my" démo; #1`
+
 // succeed runs a command in dir, and returns its stdout.
 func succeed(t *testing.T, dir string, env []string, args ...string) string {
 	t.Helper()
@@ -23,11 +25,11 @@ func succeed(t *testing.T, dir string, env []string, args ...string) string {
 	return string(stdout)
 }
 
-// followInit makes a Go project outside the checkout, and gives a shell the commands that init prints.
-func followInit(t *testing.T, binary, name string) {
+// followInit makes a project outside the checkout, and gives a shell the commands that init prints.
+func followInit(t *testing.T, binary, lang, name string) {
 	t.Helper()
 	parent := t.TempDir()
-	_, next, _ := strings.Cut(succeed(t, parent, nil, binary, "init", "--lang", "go", "--", name), "Next:\n")
+	_, next, _ := strings.Cut(succeed(t, parent, nil, binary, "init", "--lang", lang, "--", name), "Next:\n")
 	env := []string{"PATH=" + filepath.Dir(binary) + string(os.PathListSeparator) + os.Getenv("PATH"), "GOPROXY=off"}
 	output := succeed(t, parent, env, "sh", "-ec", "exec 2>&1"+next)
 
@@ -46,5 +48,5 @@ func followInit(t *testing.T, binary, name string) {
 
 func TestInitMakesAProjectThatRunsAndPassesItsTest(t *testing.T) {
 	t.Parallel()
-	followInit(t, shamalBinary, `-it's "$my" démo; #1`)
+	followInit(t, shamalBinary, "go", awkwardName)
 }

@@ -3,6 +3,7 @@
 use crate::abi::call;
 use crate::batch::Batch;
 use crate::export::Component;
+use crate::route::Anchor;
 use crate::task::derefs_to_task;
 use crate::{Fields, Result, Route, Stream, Task, Tuple, host};
 
@@ -47,7 +48,7 @@ pub trait Bolt: Sized {
 pub struct Output {
     task: Task,
     /// The id of the tuple that is being executed.
-    current: Option<u64>,
+    current: Option<Anchor>,
 }
 
 derefs_to_task!(Output);
@@ -82,7 +83,7 @@ impl Output {
     /// does nothing.
     pub fn extend(&mut self) {
         if let Some(id) = self.current {
-            self.task.records.extend(id);
+            self.task.records.extend(u64::from_le_bytes(id));
         }
     }
 
@@ -108,7 +109,7 @@ impl<B: Bolt> Running<B> {
         out.task.input = Some(batch.input);
         for (id, place) in batch {
             out.task.records.mark();
-            out.current = Some(id);
+            out.current = Some(id.to_le_bytes());
             match bolt.execute(Tuple(&payload[place]), out) {
                 Ok(()) => out.task.records.ack(id),
                 Err(error) => {

@@ -1,6 +1,7 @@
 //! The tuples that can be emitted. `fields!` makes a list in the type system, so that a
 //! tuple's shape costs nothing at run time.
 
+use crate::encode::MAX_HEAD;
 use crate::reader::{Reader, is_name};
 use crate::writer::Writer;
 use crate::{Encode, Tuple};
@@ -77,6 +78,11 @@ pub trait Link {
     fn write(&self, _: &mut Writer) {}
 
     #[inline(always)]
+    fn bound(&self) -> Option<u64> {
+        Some(self.rest().map_or(0, |rest| rest.0.len() as u64))
+    }
+
+    #[inline(always)]
     fn names(&self, _: &[u8]) -> bool {
         false
     }
@@ -107,6 +113,11 @@ impl<V: Encode + ?Sized, L: Link> Link for Field<'_, V, L> {
     }
 
     #[inline(always)]
+    fn bound(&self) -> Option<u64> {
+        Some(self.name.bound()? + V::bound(self.value)? + self.next.bound()?)
+    }
+
+    #[inline(always)]
     fn names(&self, key: &[u8]) -> bool {
         is_name(key, self.name) || self.next.names(key)
     }
@@ -127,6 +138,11 @@ impl<L: Link> Encode for List<L> {
             to.map(L::COUNT);
         }
         self.first.write(to);
+    }
+
+    #[inline(always)]
+    fn bound(&self) -> Option<u64> {
+        Some(MAX_HEAD + self.first.bound()?)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::abi::op;
 use crate::writer::Writer;
-use crate::{Error, host};
+use crate::{Error, Fields, host};
 
 const FLUSH_SIZE: usize = 64 << 10;
 const HEADER_SIZE: usize = 8;
@@ -22,23 +22,54 @@ impl Records {
     /// Appends a record, and flushes if enough has gathered since the mark.
     #[inline(always)]
     pub fn write(&mut self, op: u8, flag: u8, stream: u16, body: impl FnOnce(&mut Writer)) {
-        if self.append(op, flag, stream, body) - self.mark >= FLUSH_SIZE {
+        self.append(op, flag, stream, body);
+        self.flush_if_full();
+    }
+
+    /// Writes a record whose body is a few words, some bytes and a tuple. It is the hot path, and
+    /// checks for room once if it can.
+    #[inline(always)]
+    pub fn write_tuple<const N: usize>(
+        &mut self,
+        op: u8,
+        flag: u8,
+        stream: u16,
+        words: [u64; N],
+        bytes: &[u8],
+        tuple: impl Fields,
+    ) {
+        let mut to = Writer::new(&mut self.buffer);
+        if let Some(bound) = tuple.bound() {
+            // SAFETY: this adds up all that is written below.
+            unsafe { to.reserve((HEADER_SIZE + 8 * N + bytes.len()) as u64 + bound) };
+        }
+        frame(
+            to,
+            op,
+            flag,
+            stream,
+            #[inline(always)]
+            |to| {
+                for word in words {
+                    to.put(word.to_le_bytes());
+                }
+                to.bytes(bytes);
+                tuple.encode_tuple(to);
+            },
+        );
+        self.flush_if_full();
+    }
+
+    #[inline(always)]
+    fn flush_if_full(&mut self) {
+        if self.buffer.len() - self.mark >= FLUSH_SIZE {
             self.flush();
         }
     }
 
     #[inline(always)]
-    fn append(&mut self, op: u8, flag: u8, stream: u16, body: impl FnOnce(&mut Writer)) -> usize {
-        let mut to = Writer::new(&mut self.buffer);
-        let start = to.len();
-        to.put([0; HEADER_SIZE]);
-        body(&mut to);
-        let size = (to.len() - start - HEADER_SIZE) as u64;
-        let header = u64::from(op) | u64::from(flag) << 8 | u64::from(stream) << 16 | size << 32;
-        // SAFETY: the header's bytes were written above, and a writer only appends.
-        let place = unsafe { to.written().get_unchecked_mut(start..start + HEADER_SIZE) };
-        place.copy_from_slice(&header.to_le_bytes());
-        to.commit()
+    fn append(&mut self, op: u8, flag: u8, stream: u16, body: impl FnOnce(&mut Writer)) {
+        frame(Writer::new(&mut self.buffer), op, flag, stream, body);
     }
 
     /// Starts the records of one tuple. They are not flushed until they fill a buffer alone.
@@ -102,6 +133,20 @@ impl Records {
             self.append(op::ACK, 0, 0, |to| ack_body(to, first, count));
         }
     }
+}
+
+/// Writes a body after its header.
+#[inline(always)]
+fn frame(mut to: Writer, op: u8, flag: u8, stream: u16, body: impl FnOnce(&mut Writer)) {
+    let start = to.len();
+    to.put([0; HEADER_SIZE]);
+    body(&mut to);
+    let size = (to.len() - start - HEADER_SIZE) as u64;
+    let header = u64::from(op) | u64::from(flag) << 8 | u64::from(stream) << 16 | size << 32;
+    // SAFETY: the header's bytes were written above, and a writer only appends.
+    let place = unsafe { to.written().get_unchecked_mut(start..start + HEADER_SIZE) };
+    place.copy_from_slice(&header.to_le_bytes());
+    to.commit();
 }
 
 fn ack_body(to: &mut Writer, first: u64, count: u32) {

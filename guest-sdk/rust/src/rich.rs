@@ -3,6 +3,7 @@
 use crate::abi::{NO_TUPLE, call};
 use crate::batch::Batch;
 use crate::export::Component;
+use crate::route::Anchor;
 use crate::task::derefs_to_task;
 use crate::{Decode, Error, Result, Route, Stream, Task, Tuple, host};
 use std::ops::Range;
@@ -83,7 +84,7 @@ impl std::fmt::Debug for Held {
 /// Every emit starts with `anchor` or `unanchored`, so that tracking is never dropped by accident.
 pub struct RichOutput {
     task: Task,
-    anchors: Vec<u64>,
+    anchors: Vec<Anchor>,
     /// The id that starts the batch being executed.
     first: Option<u64>,
     /// The id of the tuple being executed, until it is settled.
@@ -97,7 +98,7 @@ impl RichOutput {
     #[inline]
     pub fn anchor<'a>(&mut self, anchors: impl IntoIterator<Item = &'a Held>) -> Route<'_> {
         self.anchors.clear();
-        self.anchors.extend(anchors.into_iter().map(|tuple| tuple.id));
+        self.anchors.extend(anchors.into_iter().map(|tuple| tuple.id.to_le_bytes()));
         Route::new(&mut self.task, &self.anchors)
     }
 

@@ -3,18 +3,21 @@
 use crate::abi::{ANY_TASK, op};
 use crate::{Fields, Task};
 
+/// A tuple's id, as a record has it.
+pub type Anchor = [u8; 8];
+
 /// Where a bolt's emit goes. Nothing is sent until [`Route::emit`].
 #[must_use = "a route sends nothing until `emit`"]
 pub struct Route<'a> {
     task: &'a mut Task,
-    anchors: &'a [u64],
+    anchors: &'a [Anchor],
     stream: Option<&'a str>,
     direct: u32,
 }
 
 impl<'a> Route<'a> {
     #[inline(always)]
-    pub(crate) fn new(task: &'a mut Task, anchors: &'a [u64]) -> Self {
+    pub(crate) fn new(task: &'a mut Task, anchors: &'a [Anchor]) -> Self {
         Self { task, anchors, stream: None, direct: ANY_TASK }
     }
 
@@ -38,21 +41,19 @@ impl<'a> Route<'a> {
     #[track_caller]
     pub fn emit(self, fields: impl Fields) {
         let stream = self.task.stream_index(self.stream);
-        let (direct, anchors) = (self.direct, self.anchors);
-        self.task.records.write(
-            op::EMIT,
-            0,
-            stream,
-            #[inline(always)]
-            |to| {
-                to.put((u64::from(direct) | (anchors.len() as u64) << 32).to_le_bytes());
-                match anchors {
-                    [one] => to.put(one.to_le_bytes()),
-                    _ => anchors.iter().for_each(|id| to.put(id.to_le_bytes())),
-                }
-                fields.encode_tuple(to);
-            },
-        );
+        let head = u64::from(self.direct) | (self.anchors.len() as u64) << 32;
+        let records = &mut self.task.records;
+        match self.anchors {
+            [one] => records.write_tuple(
+                op::EMIT,
+                0,
+                stream,
+                [head, u64::from_le_bytes(*one)],
+                &[],
+                fields,
+            ),
+            all => records.write_tuple(op::EMIT, 0, stream, [head], all.as_flattened(), fields),
+        }
     }
 }
 

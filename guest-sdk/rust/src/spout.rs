@@ -165,18 +165,8 @@ impl<'a> Message<'a> {
         let Self { source, tracking, id, cursor, stream, direct } = self;
         let stream = source.stream_index(stream);
         source.sent += 1;
-        source.task.records.write(
-            op::MESSAGE,
-            tracking as u8,
-            stream,
-            #[inline(always)]
-            |to| {
-                to.put((u64::from(direct) | (cursor.len() as u64) << 32).to_le_bytes());
-                to.put(id.to_le_bytes());
-                to.bytes(cursor);
-                fields.encode_tuple(to);
-            },
-        );
+        let words = [u64::from(direct) | (cursor.len() as u64) << 32, id];
+        source.task.records.write_tuple(op::MESSAGE, tracking as u8, stream, words, cursor, fields);
     }
 
     /// Stores input that cannot be made a tuple as a dead letter, in the message's place. Only

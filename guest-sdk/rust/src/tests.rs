@@ -12,6 +12,7 @@ fn encoded(value: impl Encode) -> Vec<u8> {
     let mut to = Writer::new(&mut bytes);
     value.encode(&mut to);
     to.commit();
+    assert!(value.bound().is_none_or(|bound| bytes.len() as u64 <= bound));
     bytes
 }
 

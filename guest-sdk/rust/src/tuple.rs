@@ -82,6 +82,11 @@ impl Encode for Tuple<'_> {
     fn encode(&self, to: &mut Writer) {
         to.bytes(self.0);
     }
+
+    #[inline(always)]
+    fn bound(&self) -> Option<u64> {
+        Some(self.0.len() as u64)
+    }
 }
 
 impl Fields for Tuple<'_> {}

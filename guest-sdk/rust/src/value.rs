@@ -108,6 +108,11 @@ impl Encode for Raw<'_> {
     fn encode(&self, to: &mut Writer) {
         to.bytes(self.0);
     }
+
+    #[inline(always)]
+    fn bound(&self) -> Option<u64> {
+        Some(self.0.len() as u64)
+    }
 }
 
 impl fmt::Debug for Raw<'_> {

@@ -10,20 +10,27 @@ pub struct Writer<'a> {
     /// Every byte before this one is initialised.
     len: usize,
     capacity: usize,
+    /// Says that there is room for all that will be written. Inlining makes it a constant.
+    reserved: bool,
 }
 
 impl<'a> Writer<'a> {
     #[inline(always)]
     pub(crate) fn new(buffer: &'a mut Vec<u8>) -> Self {
-        Self { start: buffer.as_mut_ptr(), len: buffer.len(), capacity: buffer.capacity(), buffer }
+        Self {
+            start: buffer.as_mut_ptr(),
+            len: buffer.len(),
+            capacity: buffer.capacity(),
+            reserved: false,
+            buffer,
+        }
     }
 
-    /// Keeps what was written, and returns the buffer's length.
+    /// Keeps what was written.
     #[inline(always)]
-    pub(crate) fn commit(self) -> usize {
+    pub(crate) fn commit(self) {
         // SAFETY: `len` is within the capacity, and all before it is initialised.
         unsafe { self.buffer.set_len(self.len) };
-        self.len
     }
 
     #[inline(always)]
@@ -43,15 +50,34 @@ impl<'a> Writer<'a> {
     /// The caller must write them all before it does anything else.
     #[inline(always)]
     unsafe fn append(&mut self, size: usize) -> *mut u8 {
-        if size > self.capacity - self.len {
+        if self.reserved {
+            debug_assert!(size <= self.capacity - self.len);
+        } else {
+            self.make_room(size as u64);
+        }
+        let at = self.start.wrapping_add(self.len);
+        self.len += size;
+        at
+    }
+
+    /// Makes room once, so that no later write has to check.
+    ///
+    /// # Safety
+    /// At most `size` more bytes may be written.
+    #[inline(always)]
+    pub(crate) unsafe fn reserve(&mut self, size: u64) {
+        self.make_room(size);
+        self.reserved = true;
+    }
+
+    #[inline(always)]
+    fn make_room(&mut self, size: u64) {
+        if size > (self.capacity - self.len) as u64 {
             // SAFETY: as in `commit`.
             unsafe { self.buffer.set_len(self.len) };
             grow(self.buffer, size);
             (self.start, self.capacity) = (self.buffer.as_mut_ptr(), self.buffer.capacity());
         }
-        let at = self.start.wrapping_add(self.len);
-        self.len += size;
-        at
     }
 
     #[inline(always)]
@@ -170,8 +196,8 @@ impl<'a> Writer<'a> {
 
 #[cold]
 #[inline(never)]
-fn grow(buffer: &mut Vec<u8>, size: usize) {
-    buffer.reserve(size);
+fn grow(buffer: &mut Vec<u8>, size: u64) {
+    buffer.reserve(size.try_into().unwrap_or(usize::MAX));
 }
 
 /// Copies short runs as two moves that may overlap, because `memory.copy` is a call out of the
@@ -199,6 +225,8 @@ unsafe fn copy(bytes: &[u8], to: *mut u8) {
             moves!(u64: 0, n - 8);
         } else if n <= 32 {
             moves!(u64: 0, 8, n - 16, n - 8);
+        } else if n <= 64 {
+            moves!(u64: 0, 8, 16, 24, n - 32, n - 24, n - 16, n - 8);
         } else {
             to.copy_from_nonoverlapping(from, n);
         }

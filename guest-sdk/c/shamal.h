@@ -56,8 +56,16 @@ typedef shamal_value shamal_tuple;
 
 // SHAMAL_UINT is an integer above INT64_MAX.
 typedef enum {
-    SHAMAL_NIL, SHAMAL_BOOL, SHAMAL_INT, SHAMAL_UINT, SHAMAL_FLOAT,
-    SHAMAL_STRING, SHAMAL_BYTES, SHAMAL_ARRAY, SHAMAL_MAP, SHAMAL_EXT
+    SHAMAL_NIL,
+    SHAMAL_BOOL,
+    SHAMAL_INT,
+    SHAMAL_UINT,
+    SHAMAL_FLOAT,
+    SHAMAL_STRING,
+    SHAMAL_BYTES,
+    SHAMAL_ARRAY,
+    SHAMAL_MAP,
+    SHAMAL_EXT
 } shamal_kind;
 
 // A read of a missing or mistyped field rejects its tuple and returns zero or empty. From then
@@ -224,16 +232,37 @@ SHML_IMPORT("abort") SHML_NORETURN void shml_host_abort(const void *message, siz
 
 typedef enum { SHML_BASIC, SHML_RICH, SHML_SPOUT } shml_role;
 enum {
-    SHML_DESCRIBE = 1, SHML_OPEN, SHML_EXECUTE, SHML_TICK, SHML_DRAIN, SHML_FINISH,
-    SHML_NEXT, SHML_VERDICTS, SHML_ACTIVATE, SHML_DEACTIVATE, SHML_CLOSE
+    SHML_DESCRIBE = 1,
+    SHML_OPEN,
+    SHML_EXECUTE,
+    SHML_TICK,
+    SHML_DRAIN,
+    SHML_FINISH,
+    SHML_NEXT,
+    SHML_VERDICTS,
+    SHML_ACTIVATE,
+    SHML_DEACTIVATE,
+    SHML_CLOSE
 };
 enum {
-    SHML_EMIT = 1, SHML_ACK, SHML_FAIL, SHML_EXTEND, SHML_MESSAGE,
-    SHML_BAD_INPUT, SHML_PROGRESS, SHML_METRIC, SHML_DESCRIPTION
+    SHML_EMIT = 1,
+    SHML_ACK,
+    SHML_FAIL,
+    SHML_EXTEND,
+    SHML_MESSAGE,
+    SHML_BAD_INPUT,
+    SHML_PROGRESS,
+    SHML_METRIC,
+    SHML_DESCRIPTION
 };
 enum {
-    SHML_FLUSH_AT = 65536, SHML_MAX_CURSOR = 65536, SHML_MAX_REASON = 2048, SHML_MAX_LINE = 4096,
-    SHML_MAX_METRICS = 64, SHML_MAX_METRIC_NAME = 64, SHML_VERDICT_SIZE = 9
+    SHML_FLUSH_AT = 65536,
+    SHML_MAX_CURSOR = 65536,
+    SHML_MAX_REASON = 2048,
+    SHML_MAX_LINE = 4096,
+    SHML_MAX_METRICS = 64,
+    SHML_MAX_METRIC_NAME = 64,
+    SHML_VERDICT_SIZE = 9
 };
 // What a draft's route has been given.
 enum { SHML_HAS_STREAM = 1, SHML_HAS_TASK = 2, SHML_HAS_ID = 4, SHML_UNTRACKED = 8, SHML_HAS_LINKS = 16 };
@@ -489,7 +518,7 @@ SHML_HOT void shml_flush_if_full(void) {
 
 // ---- Settling
 
-SHML_FN shml_slot *shml_slot_at(uint32_t link) { return (shml_slot *)(void *)shml.slots.data + (link - 1); }
+SHML_FN shml_slot *shml_slot_at(uint32_t link) { return (shml_slot *)shml.slots.data + (link - 1); }
 
 // Returns the slot of a rich bolt's tuple, or NULL if the tuple is gone.
 SHML_FN shml_slot *shml_find_slot(shamal_tuple in) {
@@ -765,7 +794,9 @@ SHML_FN shamal_value shml_get(shamal_value map, shamal_str wanted) {
 
 SHML_HOT shamal_value shamal_get(shamal_value map, const char *name) { return shml_get(map, shamal_cstr(name)); }
 SHML_FN shamal_kind shamal_kind_of(shamal_value value) { return shml_head_of(value).kind; }
-SHML_FN shamal_str shamal_as_string(shamal_value value) { return shml_body(shml_expect(value, SHAMAL_STRING, "a string")); }
+SHML_FN shamal_str shamal_as_string(shamal_value value) {
+    return shml_body(shml_expect(value, SHAMAL_STRING, "a string"));
+}
 SHML_FN shamal_str shamal_as_bytes(shamal_value value) { return shml_body(shml_expect(value, SHAMAL_BYTES, "bytes")); }
 SHML_FN bool shamal_as_bool(shamal_value value) { return shml_expect(value, SHAMAL_BOOL, "a boolean").number != 0; }
 
@@ -813,8 +844,12 @@ SHML_FN uint64_t shamal_as_uint(shamal_value value) {
     return 0;
 }
 
-SHML_HOT shamal_str shamal_get_string(shamal_value map, const char *name) { return shamal_as_string(shamal_get(map, name)); }
-SHML_HOT shamal_str shamal_get_bytes(shamal_value map, const char *name) { return shamal_as_bytes(shamal_get(map, name)); }
+SHML_HOT shamal_str shamal_get_string(shamal_value map, const char *name) {
+    return shamal_as_string(shamal_get(map, name));
+}
+SHML_HOT shamal_str shamal_get_bytes(shamal_value map, const char *name) {
+    return shamal_as_bytes(shamal_get(map, name));
+}
 SHML_HOT int64_t shamal_get_int(shamal_value map, const char *name) { return shamal_as_int(shamal_get(map, name)); }
 SHML_HOT uint64_t shamal_get_uint(shamal_value map, const char *name) { return shamal_as_uint(shamal_get(map, name)); }
 SHML_HOT double shamal_get_float(shamal_value map, const char *name) { return shamal_as_float(shamal_get(map, name)); }
@@ -826,7 +861,9 @@ SHML_FN shamal_iter shml_walk(shamal_value value, shml_head head) {
     return walk;
 }
 
-SHML_FN shamal_iter shamal_elements(shamal_value array) { return shml_walk(array, shml_expect(array, SHAMAL_ARRAY, "an array")); }
+SHML_FN shamal_iter shamal_elements(shamal_value array) {
+    return shml_walk(array, shml_expect(array, SHAMAL_ARRAY, "an array"));
+}
 SHML_FN shamal_iter shamal_entries(shamal_value map) { return shml_walk(map, shml_expect(map, SHAMAL_MAP, "a map")); }
 
 SHML_FN shamal_value shml_step(shamal_iter *walk) {
@@ -1278,7 +1315,7 @@ SHML_HOT void shml_execute(void (*execute)(shamal_tuple), shml_role role, size_t
     shml.batch_first = shml_load64(batch);
     shml.input = shml_load32(batch + 12);
     for (uint32_t i = 0; i < count; i++, ends += 4) {
-        *(volatile uint32_t *)(void *)(batch + 16) = i;
+        *(volatile uint32_t *)(batch + 16) = i;
         shamal_tuple in = {data + start, NULL, shml.batch_first + i, 0};
         if (role == SHML_RICH) shml_keep(&in, shml_load32(ends) - start);
         else shml.mark = shml.out.size;

@@ -78,7 +78,7 @@ func listCFiles(dir string) ([]string, error) {
 func (p cProgram) flagsFor(file string) []string {
 	dialect := []string{"-std=gnu17"}
 	if isCPlusPlus(file) {
-		dialect = []string{"-std=gnu++20", "-fno-exceptions"}
+		dialect = append([]string{"-std=gnu++20", "-fno-exceptions"}, p.compiler.plusPlusHeaders...)
 	}
 	return slices.Concat(p.compiler.target, cFlags, dialect, []string{"-I", p.sdk, file})
 }
@@ -129,7 +129,11 @@ func (p cProgram) compile(ctx context.Context, link []string, output string) err
 		}
 		args = append(args, object)
 	}
-	err := p.compiler.run(ctx, nil, append(args, link...)...)
+	err := p.compiler.run(ctx, nil, slices.Concat(args, link)...)
+	if err != nil && strings.Contains(err.Error(), "undefined symbol") && slices.ContainsFunc(p.files, isCPlusPlus) {
+		// Only on demand, because zig has to build libc++ on first use.
+		err = p.compiler.run(ctx, nil, slices.Concat(args, link, p.compiler.plusPlusLibraries)...)
+	}
 	if err != nil && strings.Contains(err.Error(), missingEntryPoint) {
 		return fmt.Errorf("%s includes shamal.h but declares no component: add SHAMAL_BOLT, SHAMAL_RICH_BOLT or SHAMAL_SPOUT", p.compiler.dir)
 	}

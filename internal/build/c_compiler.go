@@ -25,7 +25,9 @@ type cCompiler struct {
 	tool
 	// target starts every command line, and link ends the linker's.
 	target, link []string
-	version      string
+	// plusPlusHeaders and plusPlusLibraries bring in the C++ standard library.
+	plusPlusHeaders, plusPlusLibraries []string
+	version                            string
 }
 
 // findCCompiler prefers clang, whose libc comes built, to zig, which builds one on first use.
@@ -36,20 +38,23 @@ func findCCompiler(ctx context.Context, src source, plusPlus bool) (cCompiler, e
 	clang := cCompiler{
 		tool:   tool{name: "clang", dir: src.dir, install: "it is optional"},
 		target: []string{"--target=wasm32-wasi"}, link: []string{stack, "-Wl,--stack-first"},
+		plusPlusLibraries: []string{"-lc++", "-lc++abi"},
 	}
-	zig := cCompiler{tool: zigTool(src), target: []string{"cc", "-target", "wasm32-wasi"}, link: []string{stack, "-O2"}}
+	zig := cCompiler{
+		tool: zigTool(src), target: []string{"cc", "-target", "wasm32-wasi"}, link: []string{stack, "-O2"},
+		plusPlusHeaders: []string{"-lc++"}, plusPlusLibraries: []string{"-lc++"},
+	}
 	install := installClang
 	if plusPlus {
-		clang.link, zig.link = append(clang.link, "-lc++", "-lc++abi"), append(zig.link, "-lc++")
 		install += installClangPlusPlus
 	}
 
 	var err error
-	if clang.version, err = clang.output(ctx, "--version"); err == nil && clang.canLink(ctx, plusPlus) {
+	if clang.version, err = clang.printed(ctx, "--version"); err == nil && clang.canLink(ctx, plusPlus) {
 		return clang, nil
 	}
 	zig.install = fmt.Sprintf("nor is a clang that can link for wasm32-wasi. Run `%s`, or on Debian and Ubuntu `%s`", installZig, install)
-	zig.version, err = zig.output(ctx, "version")
+	zig.version, err = zig.printed(ctx, "version")
 	return zig, err
 }
 
@@ -60,7 +65,7 @@ func zigTool(src source) tool {
 	}
 }
 
-func (c cCompiler) output(ctx context.Context, args ...string) (string, error) {
+func (c cCompiler) printed(ctx context.Context, args ...string) (string, error) {
 	var text bytes.Buffer
 	err := c.run(ctx, &text, args...)
 	return text.String(), err
@@ -76,6 +81,7 @@ func (c cCompiler) canLink(ctx context.Context, plusPlus bool) bool {
 	name, text := "probe.c", clangProbe
 	if plusPlus {
 		name, text = "probe.cc", clangPlusPlusPreamble+clangProbe
+		c.link = slices.Concat(c.link, c.plusPlusLibraries)
 	}
 	c.dir = dir
 	return errors.Join(

@@ -1,0 +1,6 @@
+name: sdk-test
+spouts:
+  in: {uses: generate}
+bolts:
+  basic: {module: basic.wasm, build: {lang: c, dir: basic}, inputs: [{from: in}]}
+  rich: {module: rich.wasm, build: {lang: c, dir: rich}, inputs: [{from: in}]}

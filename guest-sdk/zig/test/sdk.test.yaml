@@ -1,0 +1,48 @@
+cases:
+  - name: structs nest, and take defaults and nulls
+    component: basic
+    input: [{op: order, id: 1.0, extra: [1, {}], size: large, note: hi, parts: [{id: 2}]}]
+    emits: [{id: 1, size: large, note: hi, parts: [{id: 2, size: small, note: null, parts: []}]}]
+  - name: a bad field is named at any depth
+    component: basic
+    input: [{op: order, id: 256}, {op: order, id: 1, size: huge}, {op: order, id: 1, parts: [{ID: 2}]}, {op: order, id: 1, parts: [3]}]
+    fails:
+      - {input: 1, cause: reject, reason: 'field "id" has an integer in place of a whole number that fits u8'}
+      - {input: 2, cause: reject, reason: 'field "size" is not one of small, large'}
+      - {input: 3, cause: reject, reason: 'field "id" is missing (found: ID)'}
+      - {input: 4, cause: reject, reason: 'field "parts" has an integer in place of a map'}
+  - name: with replaces fields and keeps the others
+    component: basic
+    input: [{a: [1, {b: 2}], op: with, z: text}]
+    emits: [{op: 42, a: [1, {b: 2}], z: text}]
+  - name: literals can be emitted
+    component: basic
+    input: [{op: literals}]
+    emits: [{list: [-1, 2.5, x, null], array: [-300, 300], a_name_of_more_than_31_characters: true}]
+  - name: a bad field that is caught leaves no mark
+    component: basic
+    input: [{op: caught}, {op: caught, fail: true}]
+    emits: [{n: 0}]
+    fails: [{input: 2, cause: error, reason: OutOfLuck}]
+  - name: mistakes stop the instance and say what they were
+    component: basic
+    input: [{op: add, n: 255}, {op: keep}, {op: stale}, {op: stream}, {op: config}]
+    fails:
+      - {input: 1, cause: error, reason: integer overflow}
+      - {input: 3, cause: error, reason: read after it was settled}
+      - {input: 4, cause: error, reason: '"erors", but the component declares: default, errors'}
+      - {input: 5, cause: error, reason: 'config field "size" is missing'}
+  - name: what is read from a kept tuple lasts until the function that acks it returns, and no later
+    component: rich
+    input: [{n: 1, tags: [a, b]}, {n: 2, tags: [c, d], again: true}, {n: 3}]
+    emits: [{sum: 3}, {tags: [a, b]}]
+    fails: [{input: 3, reason: read after it was settled}]
+  - name: a bad field rejects the tuple in execute, and no other
+    component: rich
+    input: [{n: 1}, {n: two}]
+    holds: [1]
+    fails: [{input: 2, cause: reject, reason: '"n"'}]
+  - name: a bad field in a kept tuple is charged to that tuple
+    component: rich
+    input: [{n: one}, {n: 2}]
+    fails: [{input: 1, cause: reject, reason: '"n"'}, {input: 2, cause: error}]

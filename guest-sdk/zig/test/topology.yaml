@@ -1,0 +1,6 @@
+name: sdk-test
+spouts:
+  in: {uses: generate}
+bolts:
+  basic: {module: basic.wasm, build: {lang: zig, dir: basic}, inputs: [{from: in}]}
+  rich: {module: rich.wasm, build: {lang: zig, dir: rich}, inputs: [{from: in}]}

@@ -13,6 +13,7 @@ var languages = map[string]planner{
 	"assemblyscript": planAssemblyScript,
 	"c":              planC,
 	"go":             planGo,
+	"js":             planJS,
 	"rust":           planRust,
 	"zig":            planZig,
 }

@@ -1,0 +1,10 @@
+import { bolt } from "shamal";
+
+export default bolt({
+  // An int64 arrives as a bigint, so all 64 bits count.
+  input: { n: "int64", text: "string", via: ["string"] },
+  fields: ["n", "text", "via"],
+  execute({ n, text, via }, out) {
+    out.emit({ n: n + 1n, text, via: [...via, "js"] });
+  },
+});

@@ -1,0 +1,154 @@
+// Runs a bolt's batches, and gives it its `out`.
+/** @import { Component } from "./component.js" */
+/** @import { BoltDefinition, Input, Output, RichOutput, Shape, Task, Tuple } from "./shamal.js" */
+/** @typedef {BoltDefinition<Shape, Output | RichOutput> & { execute(tuple: Tuple, out: object): unknown }} Bolt */
+import { failWith, panic } from "./errors.js";
+import { host } from "./host.js";
+import { inspect } from "./inspect.js";
+import { abandon, complete } from "./promises.js";
+import { compileShape, FieldError } from "./shape.js";
+import { newRouter } from "./task.js";
+
+const INPUT_OFFSET = 12;
+const ERROR_LEVEL = 3;
+
+/**
+ * @param {Component} component
+ * @param {Task} task
+ */
+export function openBolt(component, task) {
+  const definition = /** @type {Bolt} */ (component.definition);
+  const { rich } = component;
+  const check = definition.input && compileShape(definition.input);
+  const out = {
+    ...task,
+    ...(rich ? richMethods(component) : basicMethods(component)),
+    /** @type {Input | undefined} */
+    input: undefined,
+    flush: host.flush,
+  };
+
+  function execute() {
+    const header = new DataView(host.payload(INPUT_OFFSET + 4));
+    out.input = task.inputs[header.getUint32(INPUT_OFFSET, true)];
+    for (let t = host.nextTuple(rich); t; t = host.nextTuple(rich)) {
+      try {
+        check?.(t, t);
+        complete(definition.execute(t, out));
+        if (!rich) {
+          host.ack(null);
+        }
+      } catch (error) {
+        abandon();
+        (rich ? failRich : failBasic)(error, t);
+      }
+    }
+    out.input = undefined;
+  }
+
+  return {
+    execute,
+    tick: () => complete(definition.tick?.(out)),
+    drain: () => complete(definition.drain?.(out)),
+    finish: () => complete(definition.finish?.(out)),
+  };
+}
+
+/**
+ * A leak is not the fault of the tuple that meets it, and only a new instance mends it.
+ * @param {unknown} error
+ */
+function stopIfOutOfMemory(error) {
+  // QuickJS throws null when it has no room for the error either.
+  if (error === null || Object(error).message === "out of memory") {
+    host.abort("out of memory: raise limits.memory");
+  }
+}
+
+/** @param {unknown} error */
+function failBasic(error) {
+  stopIfOutOfMemory(error);
+  host.discard();
+  failWith(null, error);
+}
+
+/**
+ * @param {unknown} error
+ * @param {Tuple} tuple
+ */
+function failRich(error, tuple) {
+  stopIfOutOfMemory(error);
+  const culprit = error instanceof FieldError ? error.tuple : tuple;
+  if (culprit !== tuple && host.isHeld(culprit)) {
+    // The bolt still has that tuple in its own list, and would meet it again.
+    failWith(culprit, error);
+    host.flush();
+    panic(error);
+  }
+  if (host.isHeld(tuple)) {
+    failWith(tuple, error);
+  } else {
+    host.log(ERROR_LEVEL, `after settling its tuple: ${inspect(error)}`);
+  }
+}
+
+/**
+ * @param {Component} component
+ * @returns {Pick<Output, "emit" | "extend">}
+ */
+function basicMethods(component) {
+  const route = newRouter(component, ["anchored"]);
+  const defaultFirst = component.streams[0].name === "default";
+  return {
+    emit(tuple, options) {
+      if (options === undefined && defaultFirst) {
+        host.emit(tuple, 0, undefined, null);
+      } else {
+        const anchors = options?.anchored === false ? undefined : null;
+        host.emit(tuple, route(options), options?.task, anchors);
+      }
+    },
+    extend() {
+      host.extend(null);
+      host.flush();
+    },
+  };
+}
+
+/**
+ * @param {Tuple | readonly Tuple[]} tuples
+ * @returns {readonly Tuple[]}
+ */
+const listOf = (tuples) =>
+  Array.isArray(tuples) ? tuples : [/** @type {Tuple} */ (tuples)];
+
+/**
+ * Keeps null, which the natives read as the current tuple, from reaching them.
+ * @param {Tuple | readonly Tuple[]} tuples
+ * @param {(tuple: Tuple) => void} act
+ */
+function each(tuples, act) {
+  for (const tuple of listOf(tuples)) {
+    act(tuple ?? {});
+  }
+}
+
+/**
+ * @param {Component} component
+ * @returns {Pick<RichOutput, "emit" | "ack" | "fail" | "extend">}
+ */
+function richMethods(component) {
+  const route = newRouter(component, ["anchors"]);
+  return {
+    emit(tuple, options) {
+      const anchors = listOf(options?.anchors ?? []);
+      host.emit(tuple, route(options), options?.task, anchors);
+    },
+    ack: (tuples) => each(tuples, host.ack),
+    fail: (tuples, reason) => each(tuples, (t) => failWith(t, reason)),
+    extend(tuples) {
+      each(tuples, host.extend);
+      host.flush();
+    },
+  };
+}

@@ -1,0 +1,45 @@
+// The three causes of failure, and the words that each is reported with.
+import { host } from "./host.js";
+import { inspect } from "./inspect.js";
+import { userFrames } from "./stack.js";
+
+export class Reject extends Error {}
+Reject.prototype.name = "Reject";
+
+export class Unavailable extends Error {}
+Unavailable.prototype.name = "Unavailable";
+
+const SLIPS = [TypeError, ReferenceError, RangeError, SyntaxError];
+
+/** @param {unknown} message */
+export function panic(message) {
+  if (message instanceof Error) {
+    host.abort(inspect(message));
+  }
+  host.abort([inspect(message), ...userFrames(new Error())].join("\n"));
+}
+
+/**
+ * @param {object | null} tuple
+ * @param {unknown} error
+ */
+export function failWith(tuple, error) {
+  const cause =
+    error instanceof Reject ? 1 : error instanceof Unavailable ? 2 : 0;
+  host.fail(tuple, cause, reasonOf(error));
+}
+
+/**
+ * The language's own errors, such as "not a function", need a place to be of use.
+ * @param {unknown} error
+ */
+function reasonOf(error) {
+  if (!(error instanceof Error)) {
+    return inspect(error);
+  }
+  if (SLIPS.some((slip) => error instanceof slip)) {
+    const place = userFrames(error).find((f) => !f.endsWith("(native)"));
+    return place ? `${error} ${place.trim()}` : String(error);
+  }
+  return String(error.message || error.name);
+}

@@ -1,0 +1,1 @@
+export const host = globalThis.shamalHost;

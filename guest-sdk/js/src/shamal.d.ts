@@ -1,0 +1,195 @@
+/** A tuple is a plain object, and yours to keep or change. */
+export type Tuple = Record<string, unknown>;
+
+interface Scalars {
+  string: string;
+  /** A whole number within ±(2^53 - 1). */
+  int: number;
+  int64: bigint;
+  uint64: bigint;
+  number: number;
+  boolean: boolean;
+  bytes: Uint8Array;
+  object: Tuple;
+  any: unknown;
+}
+
+/** A type's name, the same with `?` if it may be missing or null, `[type]` for an array, or a nested shape. */
+export type Type =
+  | keyof Scalars
+  | `${keyof Scalars}?`
+  | readonly [Type]
+  | Shape;
+
+/** The fields that an object must have. It may have others too. */
+export interface Shape {
+  readonly [field: string]: Type;
+}
+
+/** The value that passes the check for T. */
+export type Checked<T> = T extends keyof Scalars
+  ? Scalars[T]
+  : T extends `${infer Name extends keyof Scalars}?`
+    ? Scalars[Name] | null | undefined
+    : T extends readonly [infer Element]
+      ? Checked<Element>[]
+      : { -readonly [Field in keyof T]: Checked<T[Field]> } & Tuple;
+
+/** Returns a copy of a tuple or of the config, checked. Throws a Reject that names a missing or mistyped field. */
+export function read<const S extends Shape>(from: Tuple, shape: S): Checked<S>;
+
+/** Throw it to make the message a dead letter at once. */
+export class Reject extends Error {}
+
+/** Throw it to have the message replayed at no cost in attempts. */
+export class Unavailable extends Error {}
+
+/** Stops the instance, with this message and the stack. Nothing can catch it. */
+export function panic(message: unknown): never;
+
+/** A msgpack extension. */
+export class Ext {
+  /** @param type From -128 to 127. */
+  constructor(type: number, data: Uint8Array);
+  readonly type: number;
+  readonly data: Uint8Array;
+}
+
+/** A number that is emitted as a float even if it is whole. */
+export class Float {
+  constructor(value: number);
+  readonly value: number;
+}
+
+/** Reads a file under the component's `mounts`, or a range of it. Past the end it returns fewer bytes. */
+export function readFile(
+  path: string,
+  range?: { offset?: number; length?: number },
+): Uint8Array;
+
+export interface Input {
+  readonly component: string;
+  readonly stream: string;
+}
+
+/** One running instance of a component. */
+export interface Task {
+  readonly topology: string;
+  readonly component: string;
+  /** From 0 to below `tasks`. */
+  readonly index: number;
+  readonly tasks: number;
+  readonly config: Tuple;
+  readonly inputs: readonly Input[];
+  readonly args: readonly string[];
+  readonly env: Readonly<Record<string, string | undefined>>;
+  /** For a spout that resumes, the cursor to go on after. */
+  readonly cursor: string | undefined;
+  /** How many tasks a direct emit on this stream can choose from. */
+  directTasks(stream?: string): number;
+  /** Adds to a counter; 1 by default. */
+  count(name: string, amount?: number): void;
+  gauge(name: string, value: number): void;
+}
+
+export interface Route {
+  /** A declared stream; `default` by default. */
+  stream?: string;
+  /** The receiving task, for a direct emit. */
+  task?: number;
+}
+
+interface BoltTask extends Task {
+  /** Where the tuple being executed came from. */
+  readonly input: Input | undefined;
+  /** Hands over what is buffered, now. */
+  flush(): void;
+}
+
+export interface Output extends BoltTask {
+  /** In `execute`, the tuple is anchored to the input unless `anchored` is false. */
+  emit(tuple: object, options?: Route & { anchored?: boolean }): void;
+  /** Starts the input's `message_timeout` again. */
+  extend(): void;
+}
+
+/** Its methods take the very objects that `execute` was given, not copies. */
+export interface RichOutput extends BoltTask {
+  emit(tuple: object, options?: Route & { anchors?: readonly Tuple[] }): void;
+  ack(tuples: Tuple | readonly Tuple[]): void;
+  /** A Reject or an Unavailable sets the cause, as if it were thrown. */
+  fail(tuples: Tuple | readonly Tuple[], reason: unknown): void;
+  extend(tuples: Tuple | readonly Tuple[]): void;
+}
+
+export interface MessageOptions extends Route {
+  /** Means "go on after this message". */
+  cursor?: string;
+  /** From 0 to 2^64 - 1. The spout's `verdict` hears the outcome. */
+  id?: bigint;
+  /** False sends the message at most once. */
+  tracked?: boolean;
+}
+
+export interface Source extends Task {
+  /** How many more messages go without blocking. */
+  readonly room: number;
+  emit(tuple: object, options?: MessageOptions): void;
+  /** Stores input that cannot be made a tuple as a dead letter. */
+  badInput(input: {
+    origin: string;
+    reason: string;
+    raw: string | Uint8Array;
+    cursor?: string;
+  }): void;
+  progress(done: number, total: number): void;
+  /** Asks for a pause before the next call. */
+  wait(milliseconds: number): void;
+  /** Says that the input has ended. */
+  end(): void;
+}
+
+/** A handler may be async: its promise is awaited. Any other result is ignored. */
+type Handler<Args extends unknown[]> = (...args: Args) => unknown;
+
+export interface Definition {
+  /** The fields of the stream `default`. */
+  fields?: readonly string[];
+  /** Other streams, with their fields. With these and no `fields`, there is no default stream. */
+  streams?: Readonly<Record<string, readonly string[]>>;
+  open?: Handler<[task: Task]>;
+  close?: Handler<[task: Task]>;
+}
+
+export interface BoltDefinition<S, Out> extends Definition {
+  /** A tuple that does not fit is rejected, and `execute` does not see it. */
+  input?: S;
+  execute: Handler<[tuple: Checked<S>, out: Out]>;
+  tick?: Handler<[out: Out]>;
+  drain?: Handler<[out: Out]>;
+  finish?: Handler<[out: Out]>;
+}
+
+export interface SpoutDefinition extends Definition {
+  next: Handler<[out: Source]>;
+  verdict?: Handler<[id: bigint, acked: boolean, task: Task]>;
+  activate?: Handler<[task: Task]>;
+  deactivate?: Handler<[task: Task]>;
+}
+
+/** What a script exports as its default. */
+export interface Component {
+  readonly kind: "bolt" | "spout";
+}
+
+/** A bolt whose input is acked when `execute` returns, and failed if it throws. */
+export function bolt<const S extends Shape = Record<never, never>>(
+  definition: BoltDefinition<S, Output>,
+): Component;
+
+/** A bolt that may keep its tuples, and anchors, acks and fails them itself. */
+export function richBolt<const S extends Shape = Record<never, never>>(
+  definition: BoltDefinition<S, RichOutput>,
+): Component;
+
+export function spout(definition: SpoutDefinition): Component;

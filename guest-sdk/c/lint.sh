@@ -20,4 +20,6 @@ tidy() {
 # At its default budget the analyser takes over a minute, inlining the header again for each function.
 tidy "$@" -- -std=c11 -Xclang -analyzer-config -Xclang max-nodes=5000
 tidy --checks='-*,clang-diagnostic-*,misc-definitions-in-headers' "$@" -- -x c++ -std=c++11
-tidy "$sdk"/test/*/*.cc -- -std=c++20 -Xclang -analyzer-config -Xclang max-nodes=5000
+# These two checks ask the header for syntax that C does not have.
+tidy --checks=-performance-enum-size,-bugprone-dynamic-static-initializers \
+	"$sdk"/test/*/*.cc -- -std=c++20 -Xclang -analyzer-config -Xclang max-nodes=5000

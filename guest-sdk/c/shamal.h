@@ -82,7 +82,7 @@ SHML_HOT double shamal_get_float(shamal_value map, const char *name);
 SHML_HOT bool shamal_get_bool(shamal_value map, const char *name);
 
 SHML_FN shamal_kind shamal_kind_of(shamal_value value);
-SHML_FN shamal_str shamal_as_string(shamal_value value);
+SHML_HOT shamal_str shamal_as_string(shamal_value value);
 SHML_FN shamal_str shamal_as_bytes(shamal_value value);
 // Whole numbers of any width are read if they fit, 5.0 included. Any number is a float.
 SHML_FN int64_t shamal_as_int(shamal_value value);
@@ -121,8 +121,8 @@ SHML_FN void shamal_put_value(const char *name, shamal_value value);
 SHML_FN void shamal_put_raw(const char *name, shamal_str msgpack);
 // Puts those fields of map that the draft does not have yet.
 SHML_FN void shamal_put_rest(shamal_value map);
-SHML_FN void shamal_begin_array(const char *name);
-SHML_FN void shamal_begin_map(const char *name);
+SHML_HOT void shamal_begin_array(const char *name);
+SHML_HOT void shamal_begin_map(const char *name);
 SHML_FN void shamal_end(void);
 
 // These route the draft. A rich bolt must call shamal_anchor, once for each anchor, or
@@ -378,7 +378,7 @@ SHML_HOT shamal_str shamal_view(const void *data, size_t size) {
 
 SHML_HOT shamal_str shamal_cstr(const char *text) { return shamal_view(text, strlen(text)); }
 
-SHML_FN bool shml_same(shamal_str a, shamal_str b) {
+SHML_HOT bool shml_same(shamal_str a, shamal_str b) {
     if (a.size != b.size) return false;
     while (b.size > 0 && a.data[b.size - 1] == b.data[b.size - 1]) b.size--;
     return b.size == 0;
@@ -692,7 +692,7 @@ SHML_HOT shml_head shml_read_head(const uint8_t *at) {
 
 SHML_HOT shamal_str shml_body(shml_head head) { return shamal_view(head.body, (size_t)head.number); }
 
-SHML_CALLED const uint8_t *shml_skip(const uint8_t *at) {
+SHML_CALLED const uint8_t *shml_skip_any(const uint8_t *at) {
     for (size_t left = 1; left > 0; left--) {
         shml_head head = shml_read_head(at);
         at = head.body;
@@ -703,24 +703,35 @@ SHML_CALLED const uint8_t *shml_skip(const uint8_t *at) {
     return at;
 }
 
+SHML_HOT const uint8_t *shml_skip(const uint8_t *at) {
+    if ((*at & 0xe0) == 0xa0) return at + 1 + (*at & 31);
+    if (*at < 0x80) return at + 1;
+    return *at >= 0xca && *at <= 0xd3 ? at + 1 + (1U << (*at & 3)) : shml_skip_any(at);
+}
+
 // Returns the key that is `name`, among `count` entries, or NULL.
-SHML_FN const uint8_t *shml_find_key(const uint8_t *at, uint64_t count, shamal_str name) {
+SHML_HOT const uint8_t *shml_find_key(const uint8_t *at, uint64_t count, shamal_str name) {
     for (; count > 0; count--) {
         shml_head key = shml_read_head(at);
         if (key.kind == SHAMAL_STRING && shml_same(shml_body(key), name)) return at;
-        at = shml_skip(key.kind == SHAMAL_STRING ? key.body + key.number : shml_skip(at));
+        at = shml_skip(key.kind == SHAMAL_STRING ? key.body + key.number : shml_skip_any(at));
     }
     return NULL;
 }
 
 // ---- Reading
 
-SHML_COLD void shml_check_kept(shamal_value value) {
+SHML_CALLED void shml_check_kept(uint64_t id, uint32_t slot) {
+    shamal_value value = {NULL, NULL, id, slot};
     if (!shml_find_slot(value)) shml_stop("a tuple was read after it was settled: copy what you need to keep");
 }
 
+SHML_HOT void shml_check_live(shamal_value value) {
+    if (value.shml_id != shml.current && value.shml_id != 0) shml_check_kept(value.shml_id, value.shml_slot);
+}
+
 SHML_HOT shml_head shml_head_of(shamal_value value) {
-    if (value.shml_id != shml.current && value.shml_id != 0) shml_check_kept(value);
+    shml_check_live(value);
     return shml_read_head(value.shml_at);
 }
 
@@ -759,7 +770,7 @@ SHML_COLD void shml_missing(shamal_value map, shml_head head, shamal_str name) {
     shml_say_field(map, name);
     shml_say(head.number > 0 ? " is missing (found: " : " is missing (found: nothing");
     const uint8_t *at = head.body;
-    for (uint64_t i = 0; i < head.number && i < 16; i++, at = shml_skip(shml_skip(at))) {
+    for (uint64_t i = 0; i < head.number && i < 16; i++, at = shml_skip_any(shml_skip_any(at))) {
         shml_head key = shml_read_head(at);
         shml_say(i > 0 ? ", " : "");
         shml_say_str(key.kind == SHAMAL_STRING && key.number <= 64 ? shml_body(key) : shamal_cstr("..."));
@@ -794,7 +805,7 @@ SHML_FN shamal_value shml_get(shamal_value map, shamal_str wanted) {
 
 SHML_HOT shamal_value shamal_get(shamal_value map, const char *name) { return shml_get(map, shamal_cstr(name)); }
 SHML_FN shamal_kind shamal_kind_of(shamal_value value) { return shml_head_of(value).kind; }
-SHML_FN shamal_str shamal_as_string(shamal_value value) {
+SHML_HOT shamal_str shamal_as_string(shamal_value value) {
     return shml_body(shml_expect(value, SHAMAL_STRING, "a string"));
 }
 SHML_FN shamal_str shamal_as_bytes(shamal_value value) { return shml_body(shml_expect(value, SHAMAL_BYTES, "bytes")); }
@@ -807,7 +818,7 @@ SHML_FN shamal_str shamal_as_ext(shamal_value value, int8_t *type) {
 }
 
 SHML_FN shamal_str shamal_as_raw(shamal_value value) {
-    shml_head_of(value);
+    shml_check_live(value);
     return shamal_view(value.shml_at, (size_t)(shml_skip(value.shml_at) - value.shml_at));
 }
 
@@ -866,9 +877,10 @@ SHML_FN shamal_iter shamal_elements(shamal_value array) {
 }
 SHML_FN shamal_iter shamal_entries(shamal_value map) { return shml_walk(map, shml_expect(map, SHAMAL_MAP, "a map")); }
 
-SHML_FN shamal_value shml_step(shamal_iter *walk) {
+SHML_HOT shamal_value shml_step(shamal_iter *walk) {
     shamal_value value = walk->shml_next;
-    walk->shml_next.shml_at += shamal_as_raw(value).size;
+    shml_check_live(value);
+    walk->shml_next.shml_at = shml_skip(value.shml_at);
     return value;
 }
 
@@ -995,15 +1007,16 @@ SHML_FN void shamal_put_rest(shamal_value map) {
     }
 }
 
-SHML_FN void shml_begin(const char *name, bool is_array) {
-    shml_commit(&shml.draft, shml_field(name, 0) + 1); // One byte is header enough for most.
-    shml_append(&shml.outer, &shml.level, sizeof shml.level);
+SHML_FN void shml_begin(uint8_t *header, bool is_array) {
+    shml_commit(&shml.draft, header + 1); // One byte is header enough for most.
+    memcpy(shml_reserve(&shml.outer, sizeof shml.level), &shml.level, sizeof shml.level);
+    shml.outer.size += sizeof shml.level;
     shml_level inner = {shml.draft.size - 1, 0, is_array};
     shml.level = inner;
 }
 
-SHML_FN void shamal_begin_array(const char *name) { shml_begin(name, true); }
-SHML_FN void shamal_begin_map(const char *name) { shml_begin(name, false); }
+SHML_HOT void shamal_begin_array(const char *name) { shml_begin(shml_field(name, 0), true); }
+SHML_HOT void shamal_begin_map(const char *name) { shml_begin(shml_field(name, 0), false); }
 
 SHML_FN void shamal_end(void) {
     if (shml.outer.size == 0) shml_stop("shamal_end has no array or map to end");
@@ -1201,7 +1214,7 @@ SHML_FN shamal_value shamal_context(void) {
 SHML_FN shamal_value shamal_config(void) { return shamal_get(shamal_context(), "config"); }
 
 SHML_FN shamal_value shamal_input(shamal_tuple in) {
-    shml_head_of(in);
+    shml_check_live(in);
     uint32_t index = shml_id_of(in) == shml.current ? shml.input : shml_slot_at(in.shml_slot)->input;
     shamal_iter inputs = shamal_elements(shamal_get(shamal_context(), "inputs"));
     for (; index > 0; index--) shml_step(&inputs);

@@ -88,6 +88,11 @@ func (r jsRuntime) link(ctx context.Context, engine, output string) error {
 	if err != nil {
 		return err
 	}
+	// zig cc cannot find a header whose path has a quotation mark, as a project's may.
+	const copied = "glue"
+	if err := os.CopyFS(filepath.Join(filepath.Dir(output), copied), os.DirFS(r.glue)); err != nil {
+		return err
+	}
 	files, err := os.ReadDir(r.glue)
 	if err != nil {
 		return err
@@ -95,7 +100,7 @@ func (r jsRuntime) link(ctx context.Context, engine, output string) error {
 	args := slices.Concat(jsCompileFlags, jsLinkFlags, []string{"-isystem", engine, "-o", filepath.Base(output)})
 	for _, file := range files {
 		if strings.HasSuffix(file.Name(), ".c") {
-			args = append(args, filepath.Join(r.glue, file.Name()))
+			args = append(args, filepath.Join(copied, file.Name()))
 		}
 	}
 	for _, unit := range quickJSUnits {

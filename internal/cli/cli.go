@@ -94,6 +94,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(a.initCommand(), a.inspectCommand(), a.schemaCommand())
 	addCompletionCommand(root)
 	root.AddCommand(a.testCommand())
+	root.AddCommand(a.conformanceCommand())
 	root.SetHelpCommand(helpCommand(root))
 	return root
 }

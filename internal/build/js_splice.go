@@ -11,6 +11,7 @@ const (
 	wasmHeader = "\x00asm\x01\x00\x00\x00"
 	wasmPage   = 64 << 10
 
+	wasmCustomSection    = 0
 	wasmMemorySection    = 5
 	wasmDataSection      = 11
 	wasmDataCountSection = 12
@@ -19,6 +20,7 @@ const (
 var errNotSpliceable = errors.New("it is not a whole WebAssembly module with one memory, and data")
 
 // spliceData returns module with more initial memory, which starts with data.
+// It leaves out DWARF, which is large and describes only C, and keeps function names.
 func spliceData(module, data []byte) ([]byte, error) {
 	rest, ok := bytes.CutPrefix(module, []byte(wasmHeader))
 	spliced, pages, placed := []byte(wasmHeader), uint64(0), false
@@ -30,6 +32,10 @@ func spliceData(module, data []byte) ([]byte, error) {
 		}
 		body := after[:size]
 		switch rest = after[size:]; id {
+		case wasmCustomSection:
+			if _, name, _ := cutUvarint(body); bytes.HasPrefix(name, []byte(".debug_")) {
+				continue
+			}
 		case wasmMemorySection:
 			body, pages, ok = growMemory(body, uint64(len(data)+wasmPage-1)/wasmPage)
 		case wasmDataCountSection:

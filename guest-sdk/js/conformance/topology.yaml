@@ -1,7 +1,22 @@
 # For `shamal build` alone: `shamal conformance` drives the modules.
 name: conformance
 spouts:
-  spout: {module: spout.wasm, build: {lang: js, dir: spout}, config: {count: 0}}
+  spout:
+    {
+      module: spout.wasm,
+      build: { lang: js, dir: spout },
+      config: { count: 0 },
+    }
 bolts:
-  basic: {module: basic.wasm, build: {lang: js, dir: basic}, inputs: [{from: spout}]}
-  rich: {module: rich.wasm, build: {lang: js, dir: rich}, inputs: [{from: spout}]}
+  basic:
+    {
+      module: basic.wasm,
+      build: { lang: js, dir: basic },
+      inputs: [{ from: spout }],
+    }
+  rich:
+    {
+      module: rich.wasm,
+      build: { lang: js, dir: rich },
+      inputs: [{ from: spout }],
+    }

@@ -1,1 +1,1 @@
-export const host = globalThis.shamalHost;
+export const host = Reflect.get(globalThis, "shamalHost");

@@ -16,10 +16,7 @@ interface Scalars {
 
 /** A type's name, the same with `?` if it may be missing or null, `[type]` for an array, or a nested shape. */
 export type Type =
-  | keyof Scalars
-  | `${keyof Scalars}?`
-  | readonly [Type]
-  | Shape;
+  keyof Scalars | `${keyof Scalars}?` | readonly [Type] | Shape;
 
 /** The fields that an object must have. It may have others too. */
 export interface Shape {

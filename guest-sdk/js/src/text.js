@@ -75,7 +75,10 @@ export class TextDecoder {
     const text = host.decodeText(bytes).toWellFormed();
     if (this.fatal && text.includes("\ufffd")) {
       const again = host.encodeText(text);
-      if (again.length !== bytes.length || again.some((b, i) => b !== bytes[i])) {
+      if (
+        again.length !== bytes.length ||
+        again.some((b, i) => b !== bytes[i])
+      ) {
         throw new TypeError("the data is not valid UTF-8");
       }
     }

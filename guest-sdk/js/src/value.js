@@ -8,7 +8,9 @@ export class Ext {
   constructor(type, data) {
     const inRange = Number.isInteger(type) && type >= -128 && type <= 127;
     if (!inRange || !(data instanceof Uint8Array)) {
-      throw new TypeError("Ext takes a type from -128 to 127, and a Uint8Array");
+      throw new TypeError(
+        "Ext takes a type from -128 to 127, and a Uint8Array",
+      );
     }
     this.type = type;
     this.data = data;

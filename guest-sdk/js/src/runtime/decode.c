@@ -111,8 +111,8 @@ static JSValue read_array(Reader *r, JSAtom field, uint32_t count) {
   for (uint32_t i = 0; i < count && !JS_IsException(array); i++) {
     JSValue element = read_value(r, field);
     if (JS_IsException(element) ||
-        JS_DefinePropertyValueUint32(r->ctx, array, i, element,
-                                     JS_PROP_C_W_E) < 0) {
+        JS_DefinePropertyValueUint32(r->ctx, array, i, element, JS_PROP_C_W_E) <
+            0) {
       JS_FreeValue(r->ctx, array);
       return JS_EXCEPTION;
     }

@@ -30,6 +30,8 @@ static struct {
 static Batch *batch;
 static uint32_t started;
 static uint64_t current;
+// That tuple's address, only to be compared: it holds no reference.
+static const void *current_object;
 // A rich bolt's tuples carry these, where JavaScript cannot see or copy them.
 static JSAtom id_key, settled_key;
 
@@ -111,6 +113,7 @@ void records_end_call(void) {
   batch = NULL;
   started = 0;
   current = 0;
+  current_object = NULL;
 }
 
 static uint32_t tuple_offset(uint32_t index) {
@@ -130,6 +133,7 @@ NATIVE(native_next_tuple) {
   current = batch->first + started;
   tuple_start = records.size;
   JSValue tuple = decode(ctx, payload.data + tuple_offset(started++));
+  current_object = JS_VALUE_GET_PTR(tuple);
   if (!JS_IsException(tuple) && JS_ToBool(ctx, argv[0]) &&
       (JS_DefinePropertyValue(ctx, tuple, id_key, JS_NewBigUint64(ctx, current),
                               0) < 0 ||
@@ -202,13 +206,46 @@ static bool put_anchors(JSContext *ctx, JSValueConst anchors) {
   return true;
 }
 
+static bool ends_with_from(size_t start, const uint8_t *bytes, size_t size) {
+  return records.size - start == size &&
+         memcmp(records.data + start, bytes, size) == 0;
+}
+
+// An input that is passed on unchanged keeps its own bytes, and with them what
+// JavaScript cannot hold: widths, the order of numeric keys, invalid UTF-8.
+static bool put_tuple(JSContext *ctx, JSValueConst tuple) {
+  size_t start = records.size;
+  if (!encode_tuple(ctx, &records, tuple)) {
+    return false;
+  }
+  if (JS_VALUE_GET_PTR(tuple) != current_object) {
+    return true;
+  }
+  const uint8_t *input = payload.data + tuple_offset(started - 1);
+  size_t input_size = tuple_offset(started) - tuple_offset(started - 1);
+  if (ends_with_from(start, input, input_size)) {
+    return true;
+  }
+  size_t middle = records.size;
+  JSValue original = decode(ctx, input);
+  bool ok = !JS_IsException(original) && encode_tuple(ctx, &records, original);
+  JS_FreeValue(ctx, original);
+  bool unchanged =
+      ok && ends_with_from(middle, records.data + start, middle - start);
+  records.size = unchanged ? start : middle;
+  if (unchanged) {
+    memcpy(append(&records, input_size), input, input_size);
+  }
+  return ok;
+}
+
 NATIVE(native_emit) {
   if (JS_IsArray(argv[3])) {
     write_acks(); // The host must see an anchor that is acked already.
   }
   begin(OP_EMIT, 0, to32(ctx, argv[1], 0));
   put32(to32(ctx, argv[2], UINT32_MAX));
-  return end(put_anchors(ctx, argv[3]) && encode_tuple(ctx, &records, argv[0]));
+  return end(put_anchors(ctx, argv[3]) && put_tuple(ctx, argv[0]));
 }
 
 NATIVE(native_ack) {

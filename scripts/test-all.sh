@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs every test under the race detector, and fails if any was skipped.
+# Runs every Go test under the race detector, failing if any was skipped, and then each SDK's own.
 set -eu
 tags=toolchains
 if [ -n "${SHAMAL_TEST_DATA:-}" ]; then
@@ -15,3 +15,8 @@ if grep '"Action":"skip".*"Test":' "$events"; then
 	echo "a test was skipped" >&2
 	exit 1
 fi
+
+for script in guest-sdk/*/test.sh; do
+	echo "$script"
+	"$script"
+done

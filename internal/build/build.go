@@ -1,6 +1,6 @@
 // Package build makes the modules of components that have `build:`, with the
-// toolchains of the user's machine. It knows sources and compilers, and nothing
-// of what is in a module or how one runs.
+// toolchains of the user's machine. It knows sources, compilers and a module's
+// sections, and nothing of how one runs.
 package build
 
 import (

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/shamal-stream/shamal/internal/child"
 	"github.com/shamal-stream/shamal/internal/control"
 )
 
@@ -72,13 +73,13 @@ func start(l launch) (*process, error) {
 // command leaves the worker in this process group, so that it can read the
 // terminal, and stops and goes on with the rest of the job.
 func (l *launch) command() (*exec.Cmd, error) {
-	path, err := ownExecutable()
+	path, err := child.Executable()
 	if err != nil {
 		return nil, err
 	}
 	cmd := &exec.Cmd{
 		Path: path, Args: append([]string{os.Args[0]}, l.args...), Env: l.env,
-		Stdout: l.stdout, Stderr: &wholeLines{to: l.stderr}, SysProcAttr: dieWithParent(),
+		Stdout: l.stdout, Stderr: &wholeLines{to: l.stderr}, SysProcAttr: child.DieWithParent(),
 	}
 	if _, isFile := l.stdout.(*os.File); !isFile {
 		cmd.Stdout = &wholeLines{to: l.stdout}

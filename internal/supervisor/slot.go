@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/shamal-stream/shamal/engine"
+	"github.com/shamal-stream/shamal/internal/child"
 	"github.com/shamal-stream/shamal/internal/control"
 	"github.com/shamal-stream/shamal/internal/report"
 )
@@ -210,7 +211,7 @@ func (s *slot) examine(p *process, quiet *silence) string {
 		return ""
 	}
 	state, config := s.snapshot(), &s.group.config
-	if used, limit := residentBytes(p.pid(), state.status), config.Topology.WorkerMemory; used > limit {
+	if used, limit := max(child.ResidentBytes(p.pid()), child.ReportedBytes(state.status.MaxRSS)), config.Topology.WorkerMemory; used > limit {
 		return fmt.Sprintf("was killed for using %s, past worker_memory of %s (raise it, or lower max_pending or limits.memory)",
 			humanize.IBytes(uint64(used)), humanize.IBytes(uint64(limit)))
 	}

@@ -23,6 +23,8 @@ type Report struct {
 type Worker struct {
 	PID      int `json:"pid"`
 	Restarts int `json:"restarts"`
+	// Machine is set in a cluster.
+	Machine string `json:"machine,omitempty"`
 }
 
 // Bolt is a bolt's shape and counts.

@@ -61,7 +61,7 @@ func misspelt(top, s *section, c *Component) string {
 func (t *Topology) readCode(s *section, c *Component) {
 	c.Uses = s.text("uses")
 	if module := s.text("module"); module != "" {
-		c.Module = t.Abs(module)
+		c.Module, c.ModuleAsWritten = t.Abs(module), module
 	}
 	switch {
 	case s.has("uses") && s.has("module"):

@@ -14,16 +14,37 @@ import (
 // Load reads and checks a topology file, after applying overrides, which are
 // the path=value arguments of --set. Its error holds one *Error or several.
 func Load(path string, overrides []string) (*Topology, error) {
+	t, _, err := LoadText(path, overrides)
+	return t, err
+}
+
+// LoadText is Load, and also returns the file as plain UTF-8, for Parse.
+func LoadText(path string, overrides []string) (*Topology, string, error) {
 	data, err := readFile(path)
 	if err != nil {
-		return nil, &Error{File: path, Message: err.Error()}
+		return nil, "", &Error{File: path, Message: err.Error()}
 	}
 	dir, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {
-		return nil, fmt.Errorf("finding the directory of %s: %w", path, err)
+		return nil, "", fmt.Errorf("finding the directory of %s: %w", path, err)
 	}
-	return parse(data, path, dir, overrides)
+	t, err := parse(data, path, dir, overrides)
+	if err != nil {
+		return nil, "", err
+	}
+	text, _ := decode(data) // parse has done this once without fault.
+	return t, text, nil
 }
+
+// Parse is Load for a file's text. Relative paths start at dir.
+func Parse(text, file, dir string, overrides []string) (*Topology, error) {
+	if len(text) > MaxFileSize {
+		return nil, &Error{File: file, Message: fmt.Sprintf(tooLarge, fmt.Sprint(len(text)), MaxFileSize)}
+	}
+	return parse([]byte(text), file, dir, overrides)
+}
+
+const tooLarge = "the file is %s bytes, and the limit is %d (1 MiB); move data to a mounted file"
 
 func readFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
@@ -33,7 +54,6 @@ func readFile(path string) ([]byte, error) {
 		return nil, fmt.Errorf("cannot read it: %w", errors.Unwrap(err))
 	}
 	defer file.Close()
-	const tooLarge = "the file is %s bytes, and the limit is %d (1 MiB); move data to a mounted file"
 	if info, err := file.Stat(); err == nil && info.IsDir() {
 		return nil, fmt.Errorf("this is a directory; name the file, such as %s", filepath.Join(path, "topology.yaml"))
 	} else if err == nil && info.Size() > MaxFileSize {

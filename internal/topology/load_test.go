@@ -84,14 +84,14 @@ func TestLoadFillsDefaultsAndOrdersComponents(t *testing.T) {
 		Components: []Component{
 			{Name: "lines", Spout: true, Uses: "file", Parallelism: 1, Tasks: 1, Config: config, Limits: limits},
 			{
-				Name: "split", Module: "/home/wordcount/split.wasm", Build: &Build{Lang: "go", Dir: "/home/wordcount/split"},
+				Name: "split", Module: "/home/wordcount/split.wasm", ModuleAsWritten: "split.wasm", Build: &Build{Lang: "go", Dir: "/home/wordcount/split"},
 				Parallelism: 3, Tasks: 6, Args: []string{"1.10", "007", "yes", "null"}, Config: empty,
 				Env:    map[string]string{"A": "1.10", "b": "007", "C": "True", "D": ""},
 				Mounts: map[string]string{"/data": "/home/in"}, Limits: Limits{3 << 19, 90 * time.Second},
 				Inputs: []Input{{From: "lines", Stream: "default", Grouping: Shuffle}},
 			},
 			{
-				Name: "count", Module: "/home/wordcount/count.wasm", Parallelism: 1, Tasks: 1, Config: empty, Limits: limits, Tick: time.Second,
+				Name: "count", Module: "/home/wordcount/count.wasm", ModuleAsWritten: "count.wasm", Parallelism: 1, Tasks: 1, Config: empty, Limits: limits, Tick: time.Second,
 				Inputs: []Input{{From: "split", Stream: "default", Grouping: Fields, Fields: []string{"word"}}},
 			},
 			{Name: "out", Uses: "stdout", Parallelism: 1, Tasks: 1, Config: empty, Limits: limits, Inputs: []Input{{From: "count", Stream: "default", Grouping: Shuffle}}},

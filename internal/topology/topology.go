@@ -33,7 +33,9 @@ type Component struct {
 	Spout bool
 	// Uses names a built-in and Module a WebAssembly file; exactly one is set.
 	Uses, Module string
-	Build        *Build
+	// ModuleAsWritten is Module before it was made a path. In a cluster it may name an upload.
+	ModuleAsWritten string
+	Build           *Build
 	// Parallelism is the number of executors, which share Tasks between them.
 	Parallelism, Tasks int
 	Args               []string

@@ -1,0 +1,21 @@
+package api
+
+import "github.com/shamal-stream/shamal/internal/deadletter"
+
+// DeadLetters is a page of a topology's dead letters, oldest first.
+type DeadLetters struct {
+	DeadLetters []*deadletter.Record `json:"dead_letters"`
+	Next        string               `json:"next,omitempty" doc:"Pass it as after for the next page. Absent on the last"`
+}
+
+// Selection chooses dead letters to replay or purge. An empty one chooses all.
+type Selection struct {
+	deadletter.Filter
+	DryRun bool `json:"dry_run,omitempty" doc:"Only count them"`
+}
+
+// Selected says what came of a Selection.
+type Selected struct {
+	Count  int     `json:"count" doc:"How many were chosen"`
+	Change *Change `json:"change,omitempty" doc:"The replay, if one was started"`
+}

@@ -9,6 +9,9 @@ import (
 	"github.com/shamal-stream/shamal/guest-sdk/go/internal/abi"
 )
 
+// maxFrames bounds the stack in a panic's message.
+const maxFrames = 8
+
 // instance answers the host's calls.
 type instance struct {
 	task Task
@@ -73,7 +76,7 @@ func (in *instance) declare() (err error) {
 }
 
 // abortOnPanic aborts while the panicking frames are still on the stack, so that
-// the host can show them.
+// it can name them.
 func (in *instance) abortOnPanic() {
 	var message string
 	switch cause := recover().(type) {
@@ -91,24 +94,28 @@ func (in *instance) abortOnPanic() {
 	default:
 		panic(cause) // The runtime can print any value, and stderr is the log.
 	}
-	in.task.out.host.Abort("panic: " + message + panicSite())
+	in.task.out.host.Abort("panic: " + message + panicStack())
 }
 
-// panicSite finds the innermost frame that is not the runtime's or the SDK's.
-func panicSite() string {
+// panicStack lists the innermost frames that are not the runtime's or the SDK's.
+// The host cannot: Go unwinds the WebAssembly stack whenever it grows or switches its own.
+func panicStack() (stack string) {
 	var callers [32]uintptr
 	frames := runtime.CallersFrames(callers[:runtime.Callers(1, callers[:])])
 	frame, more := frames.Next()
-	sdk := strings.TrimSuffix(frame.Function, "panicSite")
-	for more {
+	sdk, link := strings.TrimSuffix(frame.Function, "panicStack"), ", at "
+	for shown := 0; more && shown < maxFrames && frame.Function != sdk+"(*instance).call"; {
 		frame, more = frames.Next()
 		name := frame.Function
 		if !strings.HasPrefix(name, sdk) && !strings.HasPrefix(name, "runtime.") && !strings.HasPrefix(name, "internal/") {
-			return " (" + frame.File + ":" + strconv.Itoa(frame.Line) + ")"
+			stack += link + lastElement(name) + " (" + lastElement(frame.File) + ":" + strconv.Itoa(frame.Line) + ")"
+			shown, link = shown+1, ", from "
 		}
 	}
-	return ""
+	return stack
 }
+
+func lastElement(path string) string { return path[strings.LastIndexByte(path, '/')+1:] }
 
 func callIfSet[T any](hook func(T) error, argument T) error {
 	if hook == nil {

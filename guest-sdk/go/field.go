@@ -31,6 +31,7 @@ const (
 	formBool
 	formArray
 	formMap
+	formPairs
 	formExt
 	formRaw
 	formRest
@@ -95,6 +96,15 @@ func Array(name string, elements ...Field) Field { return sliceField(name, formA
 // Map makes a map of fields.
 func Map(name string, fields ...Field) Field { return sliceField(name, formMap, fields) }
 
+// Pairs makes a map whose keys may be of any kind, from a key, its value, the next
+// key and so on. Their names are not used. A key with no value is a panic.
+func Pairs(name string, keysAndValues ...Field) Field {
+	if len(keysAndValues)%2 != 0 {
+		panic("the last key of field " + quote(name) + " has no value")
+	}
+	return sliceField(name, formPairs, keysAndValues)
+}
+
 // Ext makes a msgpack extension field.
 func Ext(name string, code int8, data []byte) Field {
 	return sliceField(name, uint64(uint8(code))<<8|formExt, data)
@@ -152,12 +162,9 @@ func appendValue(b []byte, f *Field) []byte {
 	case formBool:
 		return msgpack.AppendBool(b, f.bits != 0)
 	case formArray:
-		elements := f.parts()
-		b = msgpack.AppendArray(b, len(elements))
-		for i := range elements {
-			b = appendValue(b, &elements[i])
-		}
-		return b
+		return appendValues(msgpack.AppendArray(b, int(f.bits)), f.parts())
+	case formPairs:
+		return appendValues(msgpack.AppendMap(b, int(f.bits/2)), f.parts())
 	case formMap:
 		return appendMap(b, f.parts())
 	case formExt:
@@ -166,6 +173,13 @@ func appendValue(b []byte, f *Field) []byte {
 		return append(b, f.text()...)
 	}
 	return msgpack.AppendNil(b)
+}
+
+func appendValues(b []byte, values []Field) []byte {
+	for i := range values {
+		b = appendValue(b, &values[i])
+	}
+	return b
 }
 
 // appendMerged appends a map that has a Rest among its fields.

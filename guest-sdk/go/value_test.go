@@ -162,3 +162,8 @@ func TestMalformedRawIsAPanicThatNamesTheField(t *testing.T) {
 		mentions(t, task.Execute(tuple{}).Err, `raw field "r"`)
 	}
 }
+
+func TestAKeyWithNoValueIsAPanicThatNamesTheField(t *testing.T) {
+	task := openFunc(t, func(_ shamal.Tuple, out *shamal.Output) { out.Emit(shamal.Pairs("p", shamal.Int("", 1))) })
+	mentions(t, task.Execute(tuple{}).Err, `the last key of field "p" has no value`)
+}

@@ -1,0 +1,16 @@
+# `shamal build` makes the guests of docs/conformance.md from this file.
+name: conformance-go
+spouts:
+  spout:
+    module: spout.wasm
+    build: {lang: go, dir: spout}
+    config: {count: 0}
+bolts:
+  basic:
+    module: basic.wasm
+    build: {lang: go, dir: basic}
+    inputs: [{from: spout}]
+  rich:
+    module: rich.wasm
+    build: {lang: go, dir: rich}
+    inputs: [{from: spout}]

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -30,6 +31,10 @@ type Config struct {
 	Listener net.Listener
 	// Secret is shared by the workers, and never sent. It should be random.
 	Secret []byte
+	// TLS, if set, encrypts every connection, and must be set on every worker.
+	// It serves both to dial and to listen. Its ServerName defaults to the host
+	// that is dialed. The Secret is proved inside it all the same.
+	TLS *tls.Config
 	// Epoch names the assignment. Workers of different epochs refuse each other.
 	Epoch uint64
 	// Window is the credit, in bytes, that this worker gives each peer for each
@@ -74,6 +79,10 @@ func (c Config) withDefaults() Config {
 	c.Addresses, c.Secret = slices.Clone(c.Addresses), slices.Clone(c.Secret)
 	c.HeartbeatInterval = cmp.Or(c.HeartbeatInterval, c.HeartbeatTimeout/defaultHeartbeatsMissed, defaultHeartbeatInterval)
 	c.HeartbeatTimeout = cmp.Or(c.HeartbeatTimeout, c.HeartbeatInterval*defaultHeartbeatsMissed)
+	if c.TLS != nil {
+		c.TLS = c.TLS.Clone()
+		c.TLS.DynamicRecordSizingDisabled = true // small first records suit browsers
+	}
 	if c.Log == nil {
 		c.Log = zap.NewNop()
 	}

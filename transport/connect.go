@@ -69,6 +69,7 @@ func (p *peer) dial(ctx context.Context, address string) (session, error) {
 	if err != nil {
 		return session{}, err
 	}
+	conn = secureDialed(conn, p.config.TLS, address)
 	return handshake(ctx, conn, p.config, func() (hello, error) { return greet(conn, p.config, p.index) })
 }
 
@@ -86,6 +87,7 @@ func (m *Mesh) accept(ctx context.Context) error {
 		switch {
 		case err == nil:
 			pause = 0
+			conn = secureAccepted(conn, m.config.TLS)
 			waiting.enter(conn)
 			handshakes.Go(func() { m.welcome(handshakesCtx, conn, &waiting, &complaints) })
 		case ctx.Err() != nil: // Run closed the listener

@@ -8,7 +8,7 @@
 // credit, kept for each destination task, so that a slow task holds up only its
 // own senders. Control frames need none.
 //
-// Both ends prove a shared secret before any frame passes. Frames are neither
-// encrypted nor signed, so the network between workers must be trusted not to
-// read or alter them.
+// Both ends prove a shared secret before any frame passes. Without
+// [Config.TLS], frames are neither encrypted nor signed, so the network between
+// workers must be trusted not to read or alter them.
 package transport

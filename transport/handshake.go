@@ -66,13 +66,21 @@ const (
 	errSecret    = mismatchError("the other end does not have this worker's secret")
 )
 
-// handshake runs one side's exchange in limited time, and closes conn if it fails.
+// handshake runs one side's exchange, after that of TLS if conn has it, in
+// limited time. It closes conn if it fails.
 func handshake(ctx context.Context, conn net.Conn, config *Config, exchange func() (hello, error)) (session, error) {
 	ctx, cancel := context.WithTimeout(ctx, config.HeartbeatTimeout)
 	defer cancel()
 	closed := make(chan struct{})
 	keepOpen := context.AfterFunc(ctx, func() { _ = conn.Close(); close(closed) })
-	theirs, err := exchange()
+	var theirs hello
+	var err error
+	if secured, ok := conn.(*tlsConn); ok {
+		err = secured.negotiate()
+	}
+	if err == nil {
+		theirs, err = exchange()
+	}
 	if !keepOpen() {
 		<-closed
 		err = ctx.Err()
@@ -107,7 +115,7 @@ func greet(conn io.ReadWriter, config *Config, worker int) (hello, error) {
 // to a worker that it will refuse, so that both can log the reason.
 func answer(conn io.ReadWriter, config *Config) (hello, error) {
 	theirs, err := readHello(conn)
-	if err != nil && (!isMismatch(err) || errors.Is(err, errNotShamal)) {
+	if err != nil && (!isMismatch(err) || errors.Is(err, errNotShamal) || errors.Is(err, errWantsTLS)) {
 		return hello{}, err
 	}
 	ours := newHello(config, theirs.From)
@@ -148,6 +156,8 @@ func readHello(r io.Reader) (h hello, err error) {
 	var start preamble
 	switch err = binary.Read(r, binary.BigEndian, &start); {
 	case err != nil:
+	case start.Magic[0] == 22 && start.Magic[1] == 3: // a TLS handshake record
+		err = errWantsTLS
 	case start.Magic != magic:
 		err = errNotShamal
 	case start.Version != protocolVersion:

@@ -218,6 +218,9 @@ func (w *batchWriter) flush(l *link) error {
 		return nil
 	}
 	w.vector = append(append(w.vector[:0], w.grants), w.batch.chunks...)
+	if secured, ok := l.conn.(*tlsConn); ok {
+		return secured.writeBatch(w.vector)
+	}
 	w.unwritten = w.vector
 	_, err := w.unwritten.WriteTo(l.conn)
 	return err

@@ -26,7 +26,8 @@ func succeed(t *testing.T, dir string, env []string, args ...string) string {
 }
 
 // followInit makes a project outside the checkout, and gives a shell the commands that init prints.
-func followInit(t *testing.T, binary, lang, name string) {
+// It returns the project's directory.
+func followInit(t *testing.T, binary, lang, name string) string {
 	t.Helper()
 	parent := t.TempDir()
 	_, next, _ := strings.Cut(succeed(t, parent, nil, binary, "init", "--lang", lang, "--", name), "Next:\n")
@@ -44,9 +45,13 @@ func followInit(t *testing.T, binary, lang, name string) {
 	if len(words) == 0 || strings.Join(words, " ") != strings.Join(strings.Fields(string(input)), " ") || !strings.Contains(output, "1 passed") {
 		t.Errorf("want each word of input.txt and a passed case, from%s\ngot:\n%s", next, output)
 	}
+	return filepath.Join(parent, name)
 }
 
 func TestInitMakesAProjectThatRunsAndPassesItsTest(t *testing.T) {
 	t.Parallel()
-	followInit(t, shamalBinary, "go", awkwardName)
+	dir := followInit(t, shamalBinary, "go", awkwardName)
+	if output := succeed(t, dir, []string{"GOPROXY=off"}, "go", "test", "-C", "split", "-v"); !strings.Contains(output, "--- PASS") {
+		t.Errorf("want a native test to pass, got:\n%s", output)
+	}
 }

@@ -38,7 +38,7 @@ func TestEachLanguageGetsItsSourceAndItsSDKAlone(t *testing.T) {
 				t.Errorf("split is built by %+v", split.Build)
 			}
 			for _, name := range list(t, dir) {
-				if strings.HasSuffix(name, suffix) || strings.HasSuffix(name, "_test.go") {
+				if strings.HasSuffix(name, suffix) || strings.HasPrefix(name, "shamal-sdk/") && strings.HasSuffix(name, "_test.go") {
 					t.Errorf("the project has %s", name)
 				}
 			}

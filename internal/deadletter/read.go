@@ -3,7 +3,6 @@ package deadletter
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -102,18 +101,11 @@ func readFile(path string, since time.Time, visit func(*Record)) error {
 		} else if err != nil {
 			return err
 		}
-		var record Record
-		err = json.Unmarshal(line, &record)
-		switch {
-		case record.Version > formatVersion:
-			return fmt.Errorf("%s:%d: format version %d is newer than this shamal's %d; upgrade shamal to read it",
-				path, number, record.Version, formatVersion)
-		case err != nil:
-			return fmt.Errorf("%s:%d: not a dead letter: %w", path, number, err)
-		case record.Version < 1:
-			return fmt.Errorf("%s:%d: not a dead letter: it has no format version", path, number)
-		case !record.Time.Before(since):
-			visit(&record)
+		record, err := parse(line)
+		if err != nil {
+			return fmt.Errorf("%s:%d: %w", path, number, err)
+		} else if !record.Time.Before(since) {
+			visit(record)
 		}
 	}
 }

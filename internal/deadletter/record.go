@@ -1,10 +1,13 @@
 // Package deadletter keeps the messages that a topology gave up on, as JSON
-// lines in a directory. It knows nothing of why or when they are stored.
+// lines in a directory or a blob store. It knows nothing of why or when they are stored.
 package deadletter
 
 import (
 	"crypto/rand"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
 	"time"
 
 	"github.com/shamal-stream/shamal/engine"
@@ -61,4 +64,41 @@ func newRecord(topology string, letter *engine.DeadLetter) *Record {
 		record.Message = text
 	}
 	return record
+}
+
+func (r *Record) letter() engine.DeadLetter {
+	letter := engine.DeadLetter{
+		Time: r.Time, Source: r.Source, Task: r.Task, Stream: r.Stream, DirectTask: component.AnyTask, Origin: r.Origin,
+		Component: r.Component, Cause: r.Cause, Error: r.Error, Attempts: r.Attempts,
+		Tuple: r.Msgpack, Raw: r.Raw,
+	}
+	if r.DirectTask != nil {
+		letter.DirectTask = *r.DirectTask
+	}
+	return letter
+}
+
+func encode(to io.Writer, topology string, letters []engine.DeadLetter) error {
+	encoder := json.NewEncoder(to)
+	encoder.SetEscapeHTML(false)
+	for i := range letters {
+		if err := encoder.Encode(newRecord(topology, &letters[i])); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func parse(line []byte) (*Record, error) {
+	var record Record
+	err := json.Unmarshal(line, &record)
+	switch {
+	case record.Version > formatVersion:
+		return nil, fmt.Errorf("format version %d is newer than this shamal's %d; upgrade shamal to read it", record.Version, formatVersion)
+	case err != nil:
+		return nil, fmt.Errorf("not a dead letter: %w", err)
+	case record.Version < 1:
+		return nil, errors.New("not a dead letter: it has no format version")
+	}
+	return &record, nil
 }

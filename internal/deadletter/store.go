@@ -4,13 +4,13 @@ import (
 	"bufio"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/shamal-stream/shamal/engine"
@@ -59,6 +59,7 @@ func (s *Store) append(letters []engine.DeadLetter) error {
 	if err := durable.MkdirAll(s.dir); err != nil {
 		return err
 	}
+	defer lockDir(s.dir, syscall.LOCK_SH)()
 	if s.path == "" {
 		s.path = filepath.Join(s.dir, UniqueName()+extension)
 	}
@@ -84,12 +85,8 @@ func (s *Store) append(letters []engine.DeadLetter) error {
 
 func (s *Store) write(file *os.File, letters []engine.DeadLetter) error {
 	buffered := bufio.NewWriter(file)
-	encoder := json.NewEncoder(buffered)
-	encoder.SetEscapeHTML(false)
-	for i := range letters {
-		if err := encoder.Encode(newRecord(s.topology, &letters[i])); err != nil {
-			return err
-		}
+	if err := encode(buffered, s.topology, letters); err != nil {
+		return err
 	}
 	return errors.Join(buffered.Flush(), file.Sync())
 }

@@ -4,16 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
 
-	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/shamal-stream/shamal/internal/component"
@@ -44,12 +41,25 @@ func CheckSettings(t *topology.Topology) error {
 // can find. It leaves the modules compiled in the cache.
 func Check(ctx context.Context, t *topology.Topology, settings control.Settings) (*Checked, error) {
 	k := newChecker(t)
+	k.source = files{dir: t.Dir, limit: settings.MaxModuleSize}
+	return k.check(ctx, settings)
+}
+
+// CheckUploaded is Check for a topology whose components name keys of modules,
+// such as "split@sha256:…", in place of files.
+func CheckUploaded(ctx context.Context, t *topology.Topology, modules map[string][]byte, settings control.Settings) (*Checked, error) {
+	k := newChecker(t)
+	k.source = uploads(modules)
+	return k.check(ctx, settings)
+}
+
+func (k *checker) check(ctx context.Context, settings control.Settings) (*Checked, error) {
 	err := errors.Join(k.checkSettings(), k.checkModules(ctx, settings))
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	if err == nil {
-		err = t.CheckStreams(k.Descriptions)
+		err = k.topology.CheckStreams(k.Descriptions)
 	}
 	if err != nil {
 		return nil, err
@@ -59,6 +69,7 @@ func Check(ctx context.Context, t *topology.Topology, settings control.Settings)
 
 type checker struct {
 	topology *topology.Topology
+	source   source
 	// badMounts keeps a fault that is already reported from being blamed on the module too.
 	badMounts map[string]bool
 	mu        sync.Mutex
@@ -110,7 +121,7 @@ func (k *checker) checkModules(ctx context.Context, settings control.Settings) e
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range users {
 		group.Go(func() error {
-			k.Modules[i], faults[i] = k.checkModule(ctx, host, users[i], settings.MaxModuleSize)
+			k.Modules[i], faults[i] = k.checkModule(ctx, host, users[i])
 			return nil
 		})
 	}
@@ -135,22 +146,16 @@ func (k *checker) usersByFile() [][]*topology.Component {
 	return users
 }
 
-func (k *checker) checkModule(ctx context.Context, host *wasmhost.Host, users []*topology.Component, limit int) (Module, error) {
-	wasm, err := readModule(users[0].Module, limit)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = errors.New("there is no such file; correct the path, or add `build:` to make it from source")
-		if slices.ContainsFunc(users, func(c *topology.Component) bool { return c.Build != nil }) {
-			err = errors.New("it has not been built; run `shamal build`")
-		}
-	}
+func (k *checker) checkModule(ctx context.Context, host *wasmhost.Host, users []*topology.Component) (Module, error) {
+	wasm, err := k.source.read(users)
 	if err != nil {
-		return Module{}, k.moduleFault(users[0], withoutPath(err))
+		return Module{}, k.moduleFault(users[0], err)
 	}
 	loaded, err := host.Load(ctx, wasm)
 	if errors.Is(err, wasmhost.ErrBadModule) {
 		return Module{}, k.moduleFault(users[0], err)
 	} else if err != nil {
-		return Module{}, fmt.Errorf("loading %s: %w", users[0].Module, err)
+		return Module{}, fmt.Errorf("loading %s: %w", k.source.label(users[0].Module), err)
 	}
 	module := Module{Wasm: wasm}
 	var faults []error
@@ -172,28 +177,7 @@ func (k *checker) checkModule(ctx context.Context, host *wasmhost.Host, users []
 }
 
 func (k *checker) moduleFault(c *topology.Component, err error) error {
-	return k.topology.ErrorAt(c.Path("module"), "%s: %s: %v", c.Label(), k.asWritten(c.Module), err)
-}
-
-func readModule(path string, limit int) ([]byte, error) {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, errors.New("it is not a file; name the .wasm file itself")
-	case info.Size() > int64(limit):
-		return nil, fmt.Errorf("it is %s (%d bytes), past the limit of %s; build it without debug information, or raise --max-module-size",
-			humanize.IBytes(uint64(info.Size())), info.Size(), humanize.IBytes(uint64(limit)))
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	wasm := make([]byte, info.Size())
-	_, err = io.ReadFull(file, wasm)
-	return wasm, err
+	return k.topology.ErrorAt(c.Path("module"), "%s: %s: %v", c.Label(), k.source.label(c.Module), err)
 }
 
 // withoutPath drops the operation and path from an error whose message has them already.
@@ -202,12 +186,4 @@ func withoutPath(err error) error {
 		return path.Err
 	}
 	return err
-}
-
-// asWritten shortens a path that lies under the topology file's directory.
-func (k *checker) asWritten(path string) string {
-	if short, err := filepath.Rel(k.topology.Dir, path); err == nil && filepath.IsLocal(short) {
-		return short
-	}
-	return path
 }

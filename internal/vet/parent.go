@@ -1,0 +1,135 @@
+package vet
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/shamal-stream/shamal/internal/child"
+	"github.com/shamal-stream/shamal/internal/control"
+)
+
+const (
+	memoryInterval = 10 * time.Millisecond
+	keptStderr     = 2 << 10
+)
+
+func (v *Vetter) ask(ctx context.Context, q *question, modules map[string][]byte) (*answer, error) {
+	select {
+	case v.turns <- struct{}{}:
+		defer func() { <-v.turns }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	q.Limits = v.limits
+	ctx, cancel := context.WithTimeoutCause(ctx, v.limits.Time, v.limits.tooLong())
+	defer cancel()
+	a, err := v.runChild(ctx, q, modules)
+	switch {
+	case err != nil:
+		return nil, err
+	case a.Refusal != nil:
+		return nil, a.Refusal
+	case a.Failure != "":
+		return nil, errors.New("checking modules: " + a.Failure)
+	}
+	return a, nil
+}
+
+// runChild returns once the child is gone.
+func (v *Vetter) runChild(ctx context.Context, q *question, modules map[string][]byte) (*answer, error) {
+	// Linux signals the child when the thread that started it ends, not the process.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	var stderr beginning
+	cmd, stdin, stdout, err := v.start(ctx, &stderr)
+	if ctx.Err() != nil && err != nil {
+		return nil, context.Cause(ctx)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot start the process that checks modules: %w", err)
+	}
+	var running sync.WaitGroup
+	running.Go(func() {
+		// A child that stops reading has answered or died, which its output will tell.
+		if err := writeQuestion(stdin, q, modules); err != nil && !errors.Is(err, syscall.EPIPE) {
+			end(fmt.Errorf("cannot instruct the process that checks modules: %w", err))
+		}
+	})
+	running.Go(func() {
+		if refusal := v.limits.watchMemory(ctx, cmd.Process.Pid); refusal != nil {
+			end(refusal)
+		}
+	})
+	var a answer
+	err = readJSON(control.NewReader(stdout), kindAnswer, &a)
+	cause := context.Cause(ctx)
+	end(nil)
+	running.Wait()
+	_ = cmd.Wait() // ProcessState tells how it ended.
+	switch {
+	case err == nil:
+		return &a, nil
+	case cause != nil:
+		return nil, cause
+	}
+	return nil, fmt.Errorf("the process that checks modules gave no answer (%w) and ended with %s; it said %q",
+		err, cmd.ProcessState, bytes.TrimSpace(stderr))
+}
+
+// start starts a child that is killed when ctx ends.
+func (v *Vetter) start(ctx context.Context, stderr io.Writer) (cmd *exec.Cmd, stdin io.Writer, stdout io.Reader, err error) {
+	path, err := child.Executable()
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	cmd = exec.CommandContext(ctx, path, v.args...)
+	cmd.Args[0], cmd.Env, cmd.Stderr, cmd.SysProcAttr = os.Args[0], []string{}, stderr, child.DieWithParent()
+	if stdin, err = cmd.StdinPipe(); err != nil {
+		return nil, nil, nil, err
+	}
+	if stdout, err = cmd.StdoutPipe(); err != nil {
+		return nil, nil, nil, err
+	}
+	return cmd, stdin, stdout, cmd.Start()
+}
+
+// watchMemory returns a refusal when a process passes the limit, or nil when ctx ends.
+func (l Limits) watchMemory(ctx context.Context, pid int) *Refusal {
+	ticker := time.NewTicker(memoryInterval)
+	defer ticker.Stop()
+	for {
+		if refusal := l.checkMemory(pid); refusal != nil {
+			return refusal
+		}
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (l Limits) checkMemory(pid int) *Refusal {
+	if used := child.ResidentBytes(pid); used > l.Memory {
+		return l.tooMuchMemory(used)
+	}
+	return nil
+}
+
+// beginning keeps the start of what is written to it, which is where a crash gives its reason.
+type beginning []byte
+
+func (b *beginning) Write(p []byte) (int, error) {
+	*b = append(*b, p[:min(len(p), keptStderr-len(*b))]...)
+	return len(p), nil
+}

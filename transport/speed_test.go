@@ -24,8 +24,8 @@ func (*sink) Up(int)                      {}
 func (*sink) Down(int)                    {}
 
 // streamer returns a function that sends frames and waits for them to arrive.
-func streamer(t testing.TB, window int) func(frames int, payload []byte) {
-	all, s := configs(t, 2), &sink{control: make(chan struct{}, 1)}
+func streamer(t testing.TB, all []Config, window int) func(frames int, payload []byte) {
+	s := &sink{control: make(chan struct{}, 1)}
 	all[1].Handler, all[1].Window = s, window
 	a, b := newWorker(t, all[0]), newWorker(t, all[1])
 	s.mesh = b.Mesh
@@ -45,7 +45,7 @@ func streamer(t testing.TB, window int) func(frames int, payload []byte) {
 }
 
 func BenchmarkLatency(b *testing.B) {
-	stream := streamer(b, testWindow)
+	stream := streamer(b, configs(b, 2), testWindow)
 	b.ReportAllocs()
 	for b.Loop() {
 		stream(0, nil)
@@ -55,22 +55,36 @@ func BenchmarkLatency(b *testing.B) {
 // BenchmarkThroughput interleaves the mesh with a bare socket that is given one
 // write for each frame, and reports the ratio of their speeds.
 func BenchmarkThroughput(b *testing.B) {
+	compare(b, "x-bare", func(b *testing.B) (subject, baseline func(int, []byte)) {
+		return streamer(b, configs(b, 2), 1<<20), bareStreamer(b)
+	})
+}
+
+// BenchmarkThroughputWithTLS does the same for the mesh with TLS and without.
+func BenchmarkThroughputWithTLS(b *testing.B) {
+	compare(b, "x-plain", func(b *testing.B) (subject, baseline func(int, []byte)) {
+		return streamer(b, tlsConfigs(b), 1<<20), streamer(b, configs(b, 2), 1<<20)
+	})
+}
+
+func compare(b *testing.B, ratio string, streamers func(*testing.B) (subject, baseline func(int, []byte))) {
 	for _, size := range []int{64, 4 << 10, 64 << 10} {
 		b.Run(fmt.Sprint(size, "B"), func(b *testing.B) {
 			const frames = 1000
-			mesh, bare, payload := streamer(b, 1<<20), bareStreamer(b), make([]byte, size)
-			var meshTime, bareTime time.Duration
+			subject, baseline := streamers(b)
+			payload := make([]byte, size)
+			var subjectTime, baselineTime time.Duration
 			for b.Loop() {
 				start := time.Now()
-				mesh(frames, payload)
-				meshTime += time.Since(start)
+				subject(frames, payload)
+				subjectTime += time.Since(start)
 				start = time.Now()
-				bare(frames, payload)
-				bareTime += time.Since(start)
+				baseline(frames, payload)
+				baselineTime += time.Since(start)
 			}
-			b.ReportMetric(float64(meshTime)/float64(b.N*frames), "ns/op")
-			b.ReportMetric(float64(b.N*frames*size)/1e6/meshTime.Seconds(), "MB/s")
-			b.ReportMetric(float64(bareTime)/float64(meshTime), "x-bare")
+			b.ReportMetric(float64(subjectTime)/float64(b.N*frames), "ns/op")
+			b.ReportMetric(float64(b.N*frames*size)/1e6/subjectTime.Seconds(), "MB/s")
+			b.ReportMetric(float64(baselineTime)/float64(subjectTime), ratio)
 		})
 	}
 }

@@ -29,7 +29,7 @@ func ask(workers int, current ...string) Request {
 	return Request{Workers: workers, WorkerMemory: gibibyte, Current: current}
 }
 
-func avoiding(name string, r Request) Request { r.Avoid = name; return r }
+func avoidingA(r Request) Request { r.Avoid = "a"; return r }
 
 func TestPlace(t *testing.T) {
 	type ms = []Machine
@@ -59,11 +59,11 @@ func TestPlace(t *testing.T) {
 		"the unplaced give nothing back":   {ms{machine("a", running(1, 1))}, rs{ask(2, "", "", "a"), ask(1)}, "- | -"},
 		"estimates are debited":            {ms{machine("a", free(128*mebibyte))}, rs{ask(1), ask(1), ask(1)}, "a | a | -"},
 		"a small cap is the estimate":      {ms{machine("a", free(32*mebibyte))}, rs{{Workers: 2, WorkerMemory: 16 * mebibyte}}, "a a"},
-		"avoid beats staying":              {ms{machine("a", running(1, 1)), b}, rs{avoiding("a", ask(1, "a")), ask(2)}, "b | a b"},
-		"avoid beats parting":              {ms{a, b}, rs{avoiding("a", ask(2))}, "b b"},
-		"avoid is a last resort":           {ms{a, machine("b", running(0, 1))}, rs{avoiding("a", ask(2))}, "b a"},
-		"avoid stays if it must":           {ms{machine("a", running(1, 1), free(0))}, rs{avoiding("a", ask(1, "a"))}, "a"},
-		"avoid leaves room to the lost":    {ms{machine("a", free(0)), machine("b", running(0, 1))}, rs{avoiding("a", ask(2, "a"))}, "a b"},
+		"avoid beats staying":              {ms{machine("a", running(1, 1)), b}, rs{avoidingA(ask(1, "a")), ask(2)}, "b | a b"},
+		"avoid beats parting":              {ms{a, b}, rs{avoidingA(ask(2))}, "b b"},
+		"avoid is a last resort":           {ms{a, machine("b", running(0, 1))}, rs{avoidingA(ask(2))}, "b a"},
+		"avoid stays if it must":           {ms{machine("a", running(1, 1), free(0))}, rs{avoidingA(ask(1, "a"))}, "a"},
+		"avoid leaves room to the lost":    {ms{machine("a", free(0)), machine("b", running(0, 1))}, rs{avoidingA(ask(2, "a"))}, "a b"},
 		"an absurd request blocks no more": {ms{a}, rs{ask(math.MaxInt), ask(1)}, "- | a"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,7 +1,7 @@
 // The three causes of failure, and the words that each is reported with.
 import { host } from "./host.js";
 import { inspect } from "./inspect.js";
-import { userFrames } from "./stack.js";
+import { userFrames, withStack } from "./stack.js";
 
 export class Reject extends Error {}
 Reject.prototype.name = "Reject";
@@ -11,12 +11,16 @@ Unavailable.prototype.name = "Unavailable";
 
 const SLIPS = [TypeError, ReferenceError, RangeError, SyntaxError];
 
+/** @param {unknown} error What was thrown, and stops the instance. */
+export const describeError = (error) =>
+  error instanceof Error ? withStack(String(error), error) : inspect(error);
+
 /** @param {unknown} message */
 export function panic(message) {
   if (message instanceof Error) {
-    host.abort(inspect(message));
+    host.abort(describeError(message));
   }
-  host.abort([inspect(message), ...userFrames(new Error())].join("\n"));
+  host.abort(withStack(inspect(message), new Error()));
 }
 
 /**

@@ -2,8 +2,8 @@
 import "./globals.js";
 import { openBolt } from "./bolt.js";
 import { Component } from "./component.js";
+import { describeError } from "./errors.js";
 import { host } from "./host.js";
-import { inspect } from "./inspect.js";
 import { complete, trackRejection } from "./promises.js";
 import { openSpout } from "./spout.js";
 import { openTask, sendMetrics } from "./task.js";
@@ -34,7 +34,9 @@ host.connect({
     return Number(answer ?? 0);
   },
   describeError: (error) =>
-    error === null ? "out of memory: raise limits.memory" : inspect(error),
+    error === null
+      ? "out of memory: raise limits.memory"
+      : describeError(error),
   lower,
   makeExt: (type, data) => new Ext(type, data),
   makeMap,

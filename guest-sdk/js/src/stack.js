@@ -23,3 +23,15 @@ export function userFrames(error) {
     .filter((frame) => frame !== "" && !/\((shamal:|<stdin>)/.test(frame));
   return frames.filter((frame, i) => frame !== frames[i - 1]);
 }
+
+/**
+ * A reason to stop, and where it arose. It is one line, because the host escapes line breaks.
+ * @param {string} reason
+ * @param {Error} error
+ */
+export function withStack(reason, error) {
+  const frames = userFrames(error).map((frame, i) =>
+    frame.trim().replace(/^at/, i === 0 ? "at" : "from"),
+  );
+  return [reason, ...frames].join(", ");
+}

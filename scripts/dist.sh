@@ -1,6 +1,7 @@
 #!/bin/sh
 # Builds the release archives and their checksums into a directory. Run it from
 # the repository's root. $VERSION names the release; the default is from git.
+# $TARGETS lists the platforms to build, with spaces between; the default is all.
 set -eu
 out=${1:?usage: scripts/dist.sh DIR}
 version=${VERSION:-$(git describe --tags --always --dirty 2>/dev/null || echo devel)}
@@ -11,12 +12,32 @@ case $version in
 	;;
 esac
 
+supported="linux_amd64 linux_arm64 darwin_amd64 darwin_arm64"
+refuse_targets() {
+	printf 'TARGETS %s: name one or more of %s\n' "$1" "$supported" >&2
+	exit 2
+}
+targets=
+set -f # A * in TARGETS is not a pattern.
+for target in ${TARGETS:-$supported}; do
+	case " $supported " in
+	*" $target "*) ;;
+	*) refuse_targets "has the unknown target \"$target\"" ;;
+	esac
+	case "$targets " in
+	*" $target "*) ;;
+	*) targets="$targets $target" ;;
+	esac
+done
+set +f
+[ -n "$targets" ] || refuse_targets "is blank"
+
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 trap 'exit 1' INT TERM
 umask 022
 
-for target in linux_amd64 linux_arm64 darwin_amd64 darwin_arm64; do
+for target in $targets; do
 	name=shamal_${version}_$target
 	echo "Building $name" >&2
 	mkdir "$stage/$name"

@@ -164,6 +164,9 @@ func TestMalformedRawIsAPanicThatNamesTheField(t *testing.T) {
 }
 
 func TestAKeyWithNoValueIsAPanicThatNamesTheField(t *testing.T) {
-	task := openFunc(t, func(_ shamal.Tuple, out *shamal.Output) { out.Emit(shamal.Pairs("p", shamal.Int("", 1))) })
-	mentions(t, task.Execute(tuple{}).Err, `the last key of field "p" has no value`)
+	task := openFunc(t, func(in shamal.Tuple, out *shamal.Output) {
+		out.Emit(shamal.Pairs("p", make([]shamal.Field, in.Int("parts"))...))
+	})
+	same(t, task.Execute(tuple{"parts": 2}).Tuples(), []tuple{{"p": shamaltest.Raw("\x81\xc0\xc0")}})
+	mentions(t, task.Execute(tuple{"parts": 3}).Err, `the last key of field "p" has no value`)
 }

@@ -10,7 +10,9 @@ import (
 	"io/fs"
 	"iter"
 	"os"
+	"slices"
 	"strings"
+	"syscall"
 	"unicode"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -77,7 +79,7 @@ func (s *Store) Get(ctx context.Context, key string) (io.ReadCloser, error) {
 	if err := checkKey(key); err != nil {
 		return nil, s.fault("reading", key, err)
 	}
-	reader, err := s.bucket.NewReader(ctx, s.s3Prefix+key, nil)
+	reader, err := s.bucket.NewReader(ctx, s.s3Prefix+key, &blob.ReaderOptions{BeforeRead: quietly})
 	if isMissingKey(err) {
 		err = fs.ErrNotExist
 	}
@@ -85,6 +87,15 @@ func (s *Store) Get(ctx context.Context, key string) (io.ReadCloser, error) {
 		return nil, s.fault("reading", key, err)
 	}
 	return reader, nil
+}
+
+// quietly stops the S3 client from writing to standard error whenever a server gives no checksum.
+func quietly(as func(any) bool) error {
+	var options *[]func(*s3.Options)
+	if as(&options) {
+		*options = append(*options, func(o *s3.Options) { o.DisableLogOutputChecksumValidationSkipped = true })
+	}
+	return nil
 }
 
 // Delete removes a blob, if it is there.
@@ -104,10 +115,28 @@ func (s *Store) Delete(ctx context.Context, key string) error {
 // List yields the keys that start with prefix, in the order of their bytes. An
 // error is the last thing that it yields.
 func (s *Store) List(ctx context.Context, prefix string) iter.Seq2[string, error] {
-	return s.ListAfter(ctx, prefix, "")
+	return func(yield func(string, error) bool) {
+		var keys []string
+		for key, err := range s.ListAfter(ctx, prefix, "") {
+			if err != nil {
+				yield("", err)
+				return
+			}
+			keys = append(keys, key)
+		}
+		slices.Sort(keys)
+		for _, key := range keys {
+			if !yield(key, nil) {
+				return
+			}
+		}
+	}
 }
 
-// ListAfter is List for the keys that sort after a given one, which need not exist.
+// ListAfter is List for the keys that sort after a given one, which need not
+// exist, and reads no further than its caller does. So it relies on the server's
+// order, and SeaweedFS puts a/1 before a-1: use it where no directory's name is
+// the start of a neighbour's.
 func (s *Store) ListAfter(ctx context.Context, prefix, after string) iter.Seq2[string, error] {
 	list := s.listBucket
 	if s.dir != "" {
@@ -161,7 +190,7 @@ func isMissingKey(err error) bool {
 	if errors.As(err, &service) && service.ErrorCode() == "NoSuchBucket" {
 		return false
 	}
-	return gcerrors.Code(err) == gcerrors.NotFound
+	return gcerrors.Code(err) == gcerrors.NotFound || errors.Is(err, syscall.ENOTDIR)
 }
 
 var errBadKey = errors.New(`a key is a clean relative path, with no control characters, that does not end in ".tmp" or ".attrs"`)

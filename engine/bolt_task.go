@@ -262,9 +262,13 @@ func (t *boltTask) afterCallWithoutInput(err error) error {
 // endInput drains the bolt, and at the end of finite input finishes it. A
 // failure here loses what the instance had gathered, so it ends the run.
 func (t *boltTask) endInput(finished bool) error {
+	t.source.close()
 	err := t.bolt.Drain(t)
 	if err == nil {
 		err = t.Flush()
+	}
+	if err == nil {
+		err = t.source.settleAll(time.Time{}) // Its dead letters may be on their way again.
 	}
 	if err == nil && finished {
 		err = t.finish()
@@ -278,7 +282,6 @@ func (t *boltTask) endInput(finished bool) error {
 }
 
 func (t *boltTask) finish() error {
-	t.source.startDraining()
 	t.source.start()
 	// The launcher has an emitter of its own: its tuples must not leave before it has them in the ledger.
 	t.finishing = newLauncher(t.source, newEmitter(t.worker, t.node))
@@ -288,7 +291,7 @@ func (t *boltTask) finish() error {
 	if err := t.Flush(); err != nil {
 		return err
 	}
-	return t.finishing.settleAll(time.Time{})
+	return t.source.settleAll(time.Time{})
 }
 
 // emitResult starts a tree. Its source is the instance's memory, so the

@@ -19,6 +19,8 @@ type history struct {
 	// deaths counts the workers that died under it, and deathsAlone those while it flew alone.
 	deaths, deathsAlone int
 	lastDeath           uint32
+	// settle is set for a dead letter that is being redelivered, and takes its result.
+	settle func(error)
 }
 
 const (

@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/shamal-stream/shamal/internal/component"
 )
@@ -216,26 +215,4 @@ func (l *launcher) admitStaged() (unheard int, err error) {
 	l.stagedBytes, l.untracked, l.presumed = 0, 0, 0
 	l.restock()
 	return len(s.verdicts), nil
-}
-
-// drainPeriod is how often a task that waits for its last messages asks bolts to flush.
-const drainPeriod = 250 * time.Millisecond
-
-// settleAll waits, asking bolts to flush, until nothing is pending or the deadline passes.
-func (l *launcher) settleAll(deadline time.Time) error {
-	var nextDrain time.Time
-	for l.source.snapshot().Pending > 0 {
-		now := time.Now()
-		if !deadline.IsZero() && now.After(deadline) {
-			break
-		}
-		if !now.Before(nextDrain) {
-			l.worker.markers.sendDrain(l.source.node)
-			nextDrain = now.Add(drainPeriod)
-		}
-		if err := l.worker.wait(l.source.changed, nextDrain.Sub(now)); err != nil {
-			return err
-		}
-	}
-	return nil
 }

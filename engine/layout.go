@@ -72,9 +72,10 @@ func (l *layout) initTask(t *task, n *node, index int, changed signal) {
 	t.worker, t.node, t.index, t.stage = w, n, index, saved.stage
 	t.metrics = newMetrics(l.names)
 	t.source = &source{
-		worker: w, shard: w.shards[shard], node: n, index: index, saved: saved,
+		worker: w, shard: w.shards[shard], node: n, index: index, saved: saved, closed: saved.stage == ended,
 		changed: changed, replayDue: newSignal(), lettersDue: newSignal(),
 	}
 	w.shards[shard].sources = append(w.shards[shard].sources, t.source)
+	w.sources[n.firstTask+index] = t.source
 	w.ledgerOf[n.firstTask+index] = w.topology.Workers + shard
 }

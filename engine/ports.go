@@ -25,7 +25,9 @@ type Config struct {
 	// RecentDeaths is how many times in a row this worker has died soon after
 	// starting. From the third, its spouts look for a message that kills it.
 	RecentDeaths int
-	Log          *zap.Logger
+	// ReplayOnly opens no spout. The only input is from Redeliver, and Stop is its end.
+	ReplayOnly bool
+	Log        *zap.Logger
 }
 
 // Links carries frames to the other workers, in order for each. What they send

@@ -55,7 +55,7 @@ func (p *probe) send(l *launcher, from *component.Message, to []*outbox) error {
 	if err := l.flush(); err != nil {
 		return err
 	}
-	if err := l.settleAll(time.Now().Add(maxTurn)); err != nil || s.snapshot().Pending > 0 {
+	if err := s.settleAll(time.Now().Add(maxTurn)); err != nil || s.snapshot().Pending > 0 {
 		return err
 	}
 	return s.saveFlying(0)

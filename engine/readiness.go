@@ -28,6 +28,12 @@ func newReadiness(w *Worker) *readiness {
 
 func (r *readiness) all() bool { return r.unready.Load() == 0 }
 
+func (r *readiness) has(worker int) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.ready[worker]
+}
+
 func (r *readiness) set(worker int, ready bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -52,6 +58,7 @@ func (r *readiness) executorOpened() {
 		return
 	}
 	r.set(r.worker.index, true)
+	r.worker.changed.raise()
 	for peer := range r.ready {
 		r.tell(peer)
 	}
@@ -59,10 +66,7 @@ func (r *readiness) executorOpened() {
 
 // tell lets a peer know, if this worker is ready.
 func (r *readiness) tell(peer int) {
-	r.mu.Lock()
-	ready := r.ready[r.worker.index]
-	r.mu.Unlock()
-	if ready && peer != r.worker.index {
+	if r.has(r.worker.index) && peer != r.worker.index {
 		r.worker.links().Control(peer, []byte{readyFrame})
 	}
 }

@@ -12,8 +12,10 @@ import (
 // start runs the goroutines that see a source's messages through, so that its
 // executor may block in an emit.
 func (s *source) start() {
-	s.worker.spawn(s.replay)
-	s.worker.spawn(s.storeDeadLetters)
+	s.started.Do(func() {
+		s.worker.spawn(s.replay)
+		s.worker.spawn(s.storeDeadLetters)
+	})
 }
 
 func (s *source) replay() error {
@@ -93,7 +95,7 @@ func (s *source) relaunch(f *flights, due []*message) error {
 		f.stage(m, to)
 	}
 	s.shard.mu.Lock()
-	drain := s.draining || s.alone != nil
+	drain := s.draining || s.alone != nil || !s.node.Spout
 	for _, m := range due {
 		s.launch(m)
 	}
@@ -124,4 +126,26 @@ func (s *source) logFailure(what string, m *message) {
 		fields = append(fields, zap.String("failed_in", h.last.by.Name))
 	}
 	log.Warn(what, append(fields, zap.Stringer("cause", h.last.cause), zap.Int("attempts", h.attempts), zap.String("error", h.last.reason))...)
+}
+
+// drainPeriod is how often a task that waits for its last messages asks bolts to flush.
+const drainPeriod = 250 * time.Millisecond
+
+// settleAll waits, asking bolts to flush, until nothing is pending or the deadline passes.
+func (s *source) settleAll(deadline time.Time) error {
+	var nextDrain time.Time
+	for s.snapshot().Pending > 0 {
+		now := time.Now()
+		if !deadline.IsZero() && now.After(deadline) {
+			break
+		}
+		if !now.Before(nextDrain) {
+			s.worker.markers.sendDrain(s.node)
+			nextDrain = now.Add(drainPeriod)
+		}
+		if err := s.worker.wait(s.changed, nextDrain.Sub(now)); err != nil {
+			return err
+		}
+	}
+	return nil
 }

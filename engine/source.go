@@ -98,6 +98,9 @@ type source struct {
 	lastClearingDrain time.Time
 	// draining says that no new message will come to push replays through.
 	draining bool
+	// closed says that the task is ending, and can redeliver nothing.
+	closed  bool
+	started sync.Once
 }
 
 // admit adds a message to the end of the pending list.
@@ -158,6 +161,11 @@ func (s *source) flightFailed(m *message, f failure, now time.Time) {
 }
 
 func (s *source) doom(m *message) {
+	if m.history.settle != nil {
+		s.counts.DeadLettered++
+		s.release(m, true) // Its first dead letter is still there.
+		return
+	}
 	s.doomed = append(s.doomed, m)
 	s.lettersDue.raise()
 }
@@ -187,6 +195,9 @@ func (s *source) release(m *message, deadLettered bool) {
 	s.pendingBytes -= m.size()
 	if m.instance != 0 && m.instance == s.instance {
 		s.verdicts = append(s.verdicts, component.Verdict{ID: m.id, DeadLettered: deadLettered})
+	}
+	if m.history != nil && m.history.settle != nil {
+		m.history.settle(m.history.outcome(deadLettered))
 	}
 	// Spare messages are outside the budget, so only plain, small ones are kept.
 	if m.history == nil && cap(m.bytes) <= s.worker.budget.spare {
@@ -246,9 +257,16 @@ func (s *source) snapshot() SpoutCounts {
 	return s.counts
 }
 
-func (s *source) startDraining() {
+func (s *source) setDraining(draining bool) {
 	s.shard.mu.Lock()
-	s.draining = true
+	s.draining = draining
+	s.shard.mu.Unlock()
+}
+
+// close begins the end of the task.
+func (s *source) close() {
+	s.shard.mu.Lock()
+	s.draining, s.closed = true, true
 	s.shard.mu.Unlock()
 }
 

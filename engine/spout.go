@@ -60,11 +60,16 @@ type spoutTask struct {
 	active     bool
 	exhausted  bool
 	draining   bool
-	// notBefore is when to call next, or while draining when to send a drain.
-	notBefore   time.Time
-	woken       atomic.Bool
-	verdicts    []component.Verdict
-	read, total atomic.Int64
+	resting    bool
+	// restedIn is the last inactive spell in which the task had nothing pending.
+	restedIn atomic.Uint64
+	// overrunning is when the present call first emitted while inactive.
+	overrunning time.Time
+	// notBefore is when to call next, and nextFlush when to send a drain.
+	notBefore, nextFlush time.Time
+	woken                atomic.Bool
+	verdicts             []component.Verdict
+	read, total          atomic.Int64
 }
 
 const (
@@ -91,11 +96,16 @@ func (t *spoutTask) step() (time.Duration, error) {
 			return 0, t.replace(err)
 		}
 	}
-	switch {
+	switch spell := t.worker.spell.Load(); {
 	case t.draining:
 		return t.drain(pending)
 	case t.exhausted || t.worker.stopping.Load():
 		return 0, t.startDraining()
+	case isInactive(spell):
+		return t.rest(spell, pending)
+	case t.resting:
+		t.resting = false
+		t.source.setDraining(false)
 	}
 	if wait := time.Until(t.notBefore); !t.woken.Swap(false) && wait > 0 {
 		return wait, nil
@@ -111,10 +121,14 @@ func (t *spoutTask) step() (time.Duration, error) {
 
 func (t *spoutTask) open() (err error) {
 	if t.stage == ended {
+		t.restIn(everySpell)
 		return t.end(nil, true)
 	}
 	if t.worker.stopping.Load() {
 		return t.startDraining()
+	}
+	if t.worker.replayOnly {
+		return nil
 	}
 	context := t.context()
 	t.launcher.instance, context.Cursor = t.source.newInstance()
@@ -141,6 +155,7 @@ func (t *spoutTask) next(room int) error {
 		t.active = true
 	}
 	before := t.launcher.taken
+	t.overrunning = time.Time{}
 	pause, err := t.spout.Next(room, t)
 	if flushErr := t.launcher.flush(); err == nil {
 		err = flushErr
@@ -176,8 +191,8 @@ func (t *spoutTask) discard() {
 }
 
 func (t *spoutTask) startDraining() error {
-	t.draining, t.notBefore = true, time.Time{}
-	t.source.startDraining()
+	t.draining, t.nextFlush = true, time.Time{}
+	t.source.close()
 	if t.active && !t.exhausted {
 		t.active = false
 		if err := t.spout.Deactivate(); err != nil {
@@ -188,30 +203,46 @@ func (t *spoutTask) startDraining() error {
 }
 
 func (t *spoutTask) drain(pending int64) (time.Duration, error) {
-	if pending == 0 {
-		spout := t.spout
-		t.spout = nil
-		return 0, t.end(spout, t.exhausted)
+	if pending > 0 {
+		return t.askToFlush(), nil
 	}
-	if time.Until(t.notBefore) <= 0 {
+	spout := t.spout
+	t.spout = nil
+	t.restIn(everySpell)
+	return 0, t.end(spout, t.exhausted || t.worker.replayOnly)
+}
+
+// askToFlush sends a drain if one is due, and returns the time until the next.
+func (t *spoutTask) askToFlush() time.Duration {
+	if time.Until(t.nextFlush) <= 0 {
 		t.worker.markers.sendDrain(t.node)
-		t.notBefore = time.Now().Add(drainPeriod)
+		t.nextFlush = time.Now().Add(drainPeriod)
 	}
-	return time.Until(t.notBefore), nil
+	return time.Until(t.nextFlush)
 }
 
 func (t *spoutTask) Emit(m *component.Message) error {
-	if t.worker.abandoning.Load() {
-		return errAbandoned
+	if err := t.mayEmit(); err != nil {
+		return err
 	}
 	return t.launcher.emit(m)
 }
 
 func (t *spoutTask) Reject(bad *component.BadInput) error {
-	if t.worker.abandoning.Load() {
-		return errAbandoned
+	if err := t.mayEmit(); err != nil {
+		return err
 	}
 	return t.launcher.reject(bad)
+}
+
+func (t *spoutTask) mayEmit() error {
+	switch {
+	case t.worker.abandoning.Load():
+		return errAbandoned
+	case isInactive(t.worker.spell.Load()):
+		return t.holdBack()
+	}
+	return nil
 }
 
 func (t *spoutTask) Flush() error { return t.launcher.flush() }

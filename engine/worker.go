@@ -25,6 +25,7 @@ type Worker struct {
 	budget       budget
 	maxTupleSize int
 	keepsDying   bool
+	replayOnly   bool
 	positions    Positions
 	deadLetters  DeadLetters
 	log          *zap.Logger
@@ -34,6 +35,8 @@ type Worker struct {
 	boltExecutors  []*boltExecutor
 	// inboxes is indexed by task, and nil but for local bolts'.
 	inboxes []*inbox
+	// sources is too, and nil but for local tasks.
+	sources []*source
 	shards  []*shard
 	// ledgerOf says, by task, where its roots are tracked: a peer's index, or
 	// the number of workers plus the index of a local shard.
@@ -46,6 +49,11 @@ type Worker struct {
 	connections atomic.Uint32
 	// probeTurn lets one spout task at a time look for a message that kills the worker.
 	probeTurn signal
+
+	// spell numbers the present stretch of activity or inactivity.
+	spell        atomic.Uint64
+	changed      signal
+	redeliveries chan *redelivery
 
 	stopRequested signal
 	// stopping ends spouts between calls, and abandoning in the middle of one.
@@ -73,7 +81,9 @@ func New(config Config) (*Worker, error) {
 		maxTupleSize: cmp.Or(config.MaxTupleSize, tuple.MaxSize), keepsDying: config.RecentDeaths >= strikes,
 		positions: config.Positions, deadLetters: config.DeadLetters, log: cmp.Or(config.Log, zap.NewNop()),
 		inboxes: make([]*inbox, len(p.tasks)), stopRequested: newSignal(), probeTurn: newSignal(),
+		sources: make([]*source, len(p.tasks)), replayOnly: config.ReplayOnly, changed: newSignal(), redeliveries: make(chan *redelivery),
 	}
+	w.SetActive(!w.replayOnly)
 	w.probeTurn.raise()
 	w.troubleLog = troubleLog{log: w.log, kinds: map[string]*allowance{}}
 	if err := w.layOut(); err != nil {
@@ -129,6 +139,7 @@ func (w *Worker) Run(ctx context.Context, links Links) error {
 		w.spawn(w.savePositions)
 		w.spawn(w.abandonSlowSpouts)
 	}
+	w.spawn(w.takeRedeliveries)
 	w.goroutines.Go(w.renewTrees)
 
 	<-w.ctx.Done()

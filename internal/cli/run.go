@@ -15,6 +15,7 @@ import (
 
 	"github.com/shamal-stream/shamal/internal/catalog"
 	"github.com/shamal-stream/shamal/internal/console"
+	"github.com/shamal-stream/shamal/internal/deadletter"
 	"github.com/shamal-stream/shamal/internal/positions"
 	"github.com/shamal-stream/shamal/internal/report"
 	"github.com/shamal-stream/shamal/internal/supervisor"
@@ -92,8 +93,10 @@ func (r *run) checkReport() error {
 	return checkReportPath(r.reportPath, r.topology)
 }
 
-// execute does what is quick to refuse before what is slow.
-func (r *run) execute() error {
+func (r *run) execute() error { return r.whenChecked(r.supervise) }
+
+// whenChecked does what is quick to refuse before what is slow.
+func (r *run) whenChecked(supervise func(*positions.Table) error) error {
 	if err := r.prepare(); err != nil {
 		return err
 	}
@@ -104,7 +107,7 @@ func (r *run) execute() error {
 		if r.checked, err = r.check(r.signals.first, r.topology); err != nil {
 			return err
 		}
-		return r.supervise(table)
+		return supervise(table)
 	})
 }
 
@@ -137,15 +140,19 @@ func (r *run) lookupSecret(name string) (string, bool) {
 	return os.LookupEnv(name)
 }
 
-func (r *run) supervise(table *positions.Table) (err error) {
+func (r *run) groupConfig(table *positions.Table) supervisor.Config {
 	r.settings.ProfileDir = r.profileDir
-	config := supervisor.Config{
-		Topology: r.topology, Checked: r.checked, Settings: r.settings.Settings,
-		Positions: table, DeadLetterDir: r.deadLetterDir, WorkerTimeout: r.settings.workerTimeout,
+	return supervisor.Config{
+		Topology: r.topology, Checked: r.checked, Settings: r.settings.Settings, Positions: table,
+		DeadLetters: deadletter.Open(r.deadLetterDir, r.topology.Name), WorkerTimeout: r.settings.workerTimeout,
 		Args: []string{workerCommand}, Env: r.workerEnvironment(),
 		Stdin: os.Stdin, StdinReaders: stdinReaders(r.topology),
 		Stdout: os.Stdout, Stderr: r.stderr, Log: r.log,
 	}
+}
+
+func (r *run) supervise(table *positions.Table) (err error) {
+	config := r.groupConfig(table)
 	// A status line would erase what the user is typing.
 	typing := len(config.StdinReaders) > 0 && console.IsTerminal(os.Stdin)
 	live := !r.noProgress && !typing && console.IsTerminal(os.Stderr)

@@ -38,6 +38,17 @@ const (
 	// KindHalt asks the worker to stop at once and send a last status. It stays
 	// connected until its orders end, so that no peer takes it for dead.
 	KindHalt Kind = 4
+	// KindStart lets a worker that has loaded its modules begin, with a Start in JSON.
+	KindStart Kind = 5
+	// KindActivate and KindDeactivate switch the spouts on and off.
+	KindActivate   Kind = 6
+	KindDeactivate Kind = 7
+	// KindReport asks for a status now.
+	KindReport Kind = 8
+	// KindStored answers KindStore, with a Results in JSON that is empty or has one error.
+	KindStored Kind = 9
+	// KindRedeliver has dead letters to send again, as Letters in JSON.
+	KindRedeliver Kind = 10
 )
 
 // From the worker.
@@ -48,6 +59,10 @@ const (
 	KindPosition Kind = 17
 	// KindFailure tells of what a restart would not cure, with a Failure in JSON.
 	KindFailure Kind = 18
+	// KindStore has dead letters to keep, as Letters in JSON.
+	KindStore Kind = 19
+	// KindRedelivered answers KindRedeliver, with a Results in JSON.
+	KindRedelivered Kind = 20
 )
 
 // Spec is what one incarnation of a worker is to run.
@@ -57,19 +72,29 @@ type Spec struct {
 	// Modules lists, for each module that follows, the components that run it.
 	Modules [][]string
 
-	Index     int
+	Index        int
+	RecentDeaths int
+	// ReplayOnly is as in engine.Config.
+	ReplayOnly bool
+	Heartbeat  time.Duration
+	Settings   Settings
+}
+
+// Peers is how the workers of one epoch find and trust each other.
+type Peers struct {
 	Addresses []string
 	Secret    []byte
 	Epoch     uint64
+	// Encrypt puts TLS, keyed by the secret, under every connection.
+	Encrypt bool
+}
 
-	Positions    []Position
-	RecentDeaths int
+// Start is what a worker cannot know until those that it replaces have stopped.
+type Start struct {
+	Peers
+	Positions []Position
 	// Draining is set for a worker that starts while the topology is stopping.
-	Draining bool
-
-	DeadLetterDir string
-	Heartbeat     time.Duration
-	Settings      Settings
+	Draining, Inactive bool
 }
 
 // Settings are the operator's. A limit of zero is the default.
@@ -88,6 +113,9 @@ type Settings struct {
 // Status is where a worker stands.
 type Status struct {
 	Counts engine.Counts
+	// Loaded says that it needs only KindStart.
+	Loaded bool
+	engine.State
 	// Done says that all of its tasks have ended, and that Counts is final.
 	Done bool
 	// Halted says that it has stopped, and only waits for its orders to end.
@@ -95,6 +123,20 @@ type Status struct {
 	// MaxRSS is getrusage's figure, for systems that do not show one process
 	// the memory of another.
 	MaxRSS int64
+}
+
+// Letters is a request about dead letters. Its answer has the same ID.
+type Letters struct {
+	ID      uint64
+	Letters []engine.DeadLetter
+}
+
+// Results answers Letters. An empty entry is a success.
+type Results struct {
+	ID     uint64
+	Errors []string
+	// Ended says that some entry is engine.ErrEnded.
+	Ended bool
 }
 
 // Failure is why a worker cannot go on.

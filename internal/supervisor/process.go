@@ -25,16 +25,20 @@ type launch struct {
 	spec            *control.Spec
 	modules         [][]byte
 	// hear takes each of the worker's messages, and refuse the error of one that cannot be read.
-	hear   func(control.Kind, []byte) error
+	hear   func(*process, control.Kind, []byte) error
 	refuse func(error)
 }
 
 // process is one incarnation of a worker.
 type process struct {
 	cmd *exec.Cmd
-	// orders has room for a drain and a halt, so that no sender waits on a stuck worker.
-	orders    chan control.Kind
-	dismissed chan struct{}
+	// orders wait here, so that no sender waits on a stuck worker.
+	mu      sync.Mutex
+	orders  []order
+	ordered chan struct{}
+	// redeliveries are those that it has yet to answer.
+	redeliveries control.Calls
+	dismissed    chan struct{}
 	// exited is closed when the process is gone, and ended once all it wrote has been read.
 	exited, ended chan struct{}
 }
@@ -59,7 +63,7 @@ func start(l launch) (*process, error) {
 		cmd.ExtraFiles = append(cmd.ExtraFiles, l.listener)
 	}
 	p := &process{
-		cmd: cmd, orders: make(chan control.Kind, 2),
+		cmd: cmd, ordered: make(chan struct{}, 1),
 		dismissed: make(chan struct{}), exited: make(chan struct{}), ended: make(chan struct{}),
 	}
 	started := make(chan error)
@@ -118,8 +122,8 @@ func (p *process) instruct(pipe *os.File, l *launch) {
 	}
 	for err == nil {
 		select {
-		case kind := <-p.orders:
-			err = writer.Send(kind, nil)
+		case <-p.ordered:
+			err = p.sendOrders(writer)
 		case <-p.dismissed:
 			return
 		case <-p.exited:
@@ -141,7 +145,7 @@ func (p *process) listen(pipe *os.File, l *launch) {
 		if errors.Is(err, io.EOF) {
 			return
 		} else if err == nil {
-			err = l.hear(kind, payload)
+			err = l.hear(p, kind, payload)
 		}
 		if err != nil {
 			l.refuse(fmt.Errorf("cannot understand worker %d: %w", l.spec.Index, err))
@@ -153,7 +157,31 @@ func (p *process) listen(pipe *os.File, l *launch) {
 
 func (p *process) pid() int { return p.cmd.Process.Pid }
 
-func (p *process) order(kind control.Kind) { p.orders <- kind }
+// order is a message for the worker. Its body, if it has one, goes as JSON.
+type order struct {
+	kind control.Kind
+	body any
+}
+
+func (p *process) order(kind control.Kind, body any) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.orders = append(p.orders, order{kind, body})
+	raise(p.ordered)
+}
+
+func (p *process) sendOrders(writer *control.Writer) error {
+	p.mu.Lock()
+	orders := p.orders
+	p.orders = nil
+	p.mu.Unlock()
+	for _, o := range orders {
+		if err := writer.SendJSON(o.kind, o.body); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // dismiss ends the process: by ending its orders if it waits for that, else by force.
 func (p *process) dismiss(waiting bool) {

@@ -8,11 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"go.uber.org/zap"
 
 	"github.com/shamal-stream/shamal/engine"
-	"github.com/shamal-stream/shamal/internal/child"
 	"github.com/shamal-stream/shamal/internal/control"
 	"github.com/shamal-stream/shamal/internal/report"
 )
@@ -22,7 +20,10 @@ type slot struct {
 	group    *Group
 	index    int
 	listener *os.File
+	port     int
 	log      *zap.Logger
+	// nudged says that the group was activated or deactivated.
+	nudged chan struct{}
 
 	mu    sync.Mutex
 	state slotState
@@ -32,6 +33,10 @@ type slot struct {
 type slotState struct {
 	worker  report.Worker
 	running bool
+	// process is nil between one and the next.
+	process *process
+	// heard is closed by the next status.
+	heard chan struct{}
 	// status is the latest process's, and past the counts of those before it.
 	status  control.Status
 	beats   int
@@ -48,8 +53,12 @@ func (s *slot) snapshot() slotState {
 func (s *slot) update(change func(*slotState)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	before := s.state.stage()
 	change(&s.state)
-	s.group.notify()
+	raise(s.group.changed)
+	if share := s.group.config.Share; share != nil && s.state.stage() != before {
+		raise(share.Changed)
+	}
 }
 
 func (s *slot) fail(err error) {
@@ -95,7 +104,7 @@ func (s *slot) incarnate(recentDeaths int) (cause string, err error) {
 		state.status, state.running = control.Status{}, true
 	})
 	defer s.update(func(state *slotState) {
-		state.running = false
+		state.running, state.process = false, nil
 		// Peers may still need to hear from it, unless the run is over.
 		state.status.Done = false
 	})
@@ -112,7 +121,7 @@ func (s *slot) incarnate(recentDeaths int) (cause string, err error) {
 		if state.worker.PID != 0 {
 			state.worker.Restarts++
 		}
-		state.worker.PID = p.pid()
+		state.worker.PID, state.process = p.pid(), p
 	})
 	s.log.Info("worker started", zap.Int("pid", p.pid()))
 	return s.watch(p), nil
@@ -122,9 +131,8 @@ func (s *slot) spec(recentDeaths int) (*control.Spec, [][]byte) {
 	g := s.group
 	spec := &control.Spec{
 		Topology: g.config.Topology, Descriptions: g.config.Checked.Descriptions,
-		Index: s.index, Addresses: g.addresses, Secret: g.secret, Epoch: 1,
-		Positions: g.config.Positions.All(), RecentDeaths: recentDeaths, Draining: closed(g.draining),
-		DeadLetterDir: g.config.DeadLetterDir, Heartbeat: heartbeat, Settings: g.config.Settings,
+		Index: s.index, RecentDeaths: recentDeaths, ReplayOnly: g.config.ReplayOnly,
+		Heartbeat: g.config.Heartbeat, Settings: g.config.Settings,
 	}
 	var modules [][]byte
 	for _, module := range g.config.Checked.Modules {
@@ -147,7 +155,7 @@ func (s *slot) stdin() *os.File {
 	return nil
 }
 
-func (s *slot) hear(kind control.Kind, payload []byte) error {
+func (s *slot) hear(p *process, kind control.Kind, payload []byte) error {
 	switch kind {
 	case control.KindPosition:
 		position, err := control.ParsePosition(payload)
@@ -160,7 +168,14 @@ func (s *slot) hear(kind control.Kind, payload []byte) error {
 		if err := json.Unmarshal(payload, &status); err != nil {
 			return err
 		}
-		s.update(func(state *slotState) { state.status, state.beats = status, state.beats+1 })
+		s.update(func(state *slotState) {
+			close(state.heard)
+			state.status, state.beats, state.heard = status, state.beats+1, make(chan struct{})
+		})
+	case control.KindStore:
+		return s.group.storeFor(p, payload)
+	case control.KindRedelivered:
+		return p.redeliveries.Answer(payload)
 	case control.KindFailure:
 		failure := new(control.Failure)
 		if err := json.Unmarshal(payload, failure); err != nil {
@@ -171,65 +186,4 @@ func (s *slot) hear(kind control.Kind, payload []byte) error {
 		return fmt.Errorf("%w: a message of unknown kind %d", control.ErrProtocol, kind)
 	}
 	return nil
-}
-
-// watch passes orders on and enforces the limits, until the process has ended.
-func (s *slot) watch(p *process) (cause string) {
-	ticker := time.NewTicker(heartbeat)
-	defer ticker.Stop()
-	draining, halting, released := s.group.draining, s.group.halting, s.group.released
-	var quiet silence
-	for {
-		select {
-		case <-p.ended:
-			if cause == "" {
-				return p.howItEnded()
-			}
-			return cause
-		case <-draining:
-			draining = nil
-			p.order(control.KindDrain)
-		case <-halting:
-			halting = nil
-			p.order(control.KindHalt)
-		case <-released:
-			released, draining, halting = nil, nil, nil
-			p.dismiss(s.snapshot().status.Halted)
-		case <-ticker.C:
-			if cause == "" {
-				if cause = s.examine(p, &quiet); cause != "" {
-					p.kill()
-				}
-			}
-		}
-	}
-}
-
-// examine says why the process must be killed, or "".
-func (s *slot) examine(p *process, quiet *silence) string {
-	if closed(p.exited) {
-		return ""
-	}
-	state, config := s.snapshot(), &s.group.config
-	if used, limit := max(child.ResidentBytes(p.pid()), child.ReportedBytes(state.status.MaxRSS)), config.Topology.WorkerMemory; used > limit {
-		return fmt.Sprintf("was killed for using %s, past worker_memory of %s (raise it, or lower max_pending or limits.memory)",
-			humanize.IBytes(uint64(used)), humanize.IBytes(uint64(limit)))
-	}
-	if quiet.tick(state.beats) > config.WorkerTimeout {
-		return fmt.Sprintf("was killed for sending no heartbeat for %s (--worker-timeout)", config.WorkerTimeout)
-	}
-	return ""
-}
-
-// silence counts the supervisor's own ticks and not the clock, so that Ctrl-Z
-// or a laptop's sleep is not held against a worker.
-type silence struct{ beats, ticks int }
-
-func (q *silence) tick(beats int) time.Duration {
-	if beats != q.beats {
-		*q = silence{beats: beats}
-	} else {
-		q.ticks++
-	}
-	return time.Duration(q.ticks) * heartbeat
 }

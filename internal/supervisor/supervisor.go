@@ -4,13 +4,17 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
 	"io"
 	"net"
 	"os"
+	"slices"
+	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -19,24 +23,28 @@ import (
 	"github.com/shamal-stream/shamal/internal/catalog"
 	"github.com/shamal-stream/shamal/internal/control"
 	"github.com/shamal-stream/shamal/internal/positions"
-	"github.com/shamal-stream/shamal/internal/report"
 	"github.com/shamal-stream/shamal/internal/topology"
 )
 
 const (
-	// heartbeat is how often a worker reports, and how often it is examined.
-	heartbeat = 100 * time.Millisecond
+	defaultHeartbeat = 100 * time.Millisecond
 	// haltGrace is how long workers get to send their last counts.
 	haltGrace = time.Second
 )
 
 // Config is a topology to run, and where its workers' input and output go.
 type Config struct {
-	Topology      *topology.Topology
-	Checked       *catalog.Checked
-	Settings      control.Settings
-	Positions     *positions.Table
-	DeadLetterDir string
+	Topology    *topology.Topology
+	Checked     *catalog.Checked
+	Settings    control.Settings
+	Positions   *positions.Table
+	DeadLetters engine.DeadLetters
+	// Share is nil to run every worker, on loopback.
+	Share *Share
+	// ReplayOnly is as in engine.Config.
+	ReplayOnly bool
+	// Heartbeat is how often a worker reports, and how often it is examined.
+	Heartbeat time.Duration
 	// WorkerTimeout is how long a worker may be silent before it is killed.
 	WorkerTimeout time.Duration
 
@@ -51,52 +59,95 @@ type Config struct {
 	Log            *zap.Logger
 }
 
-// Group is all the workers of one topology, on loopback.
+// Share is the part of a topology that runs on one machine of several. Its
+// workers load their modules and wait for Start. Once done, they stay for the
+// others' sake until the context of Run ends.
+type Share struct {
+	Workers []int
+	// Host is the address to listen on.
+	Host string
+	// Changed gets a value, if it has room, whenever Stage or Workers may differ.
+	Changed chan struct{}
+}
+
+// Group is the workers of one topology on this machine.
 type Group struct {
-	config    Config
-	addresses []string
-	secret    []byte
-	slots     []*slot
+	config  Config
+	slots   []*slot
+	senders func(source string, task int) (worker int)
+	// peers is set before starting is closed.
+	peers    control.Peers
+	inactive atomic.Bool
 
 	// changed wakes Run when a worker is done, halted, dead or has failed.
 	changed   chan struct{}
 	drainOnce sync.Once
-	// Each of these is closed to begin a stage of stopping.
-	draining, halting, released chan struct{}
+	// Each of these is closed to begin a stage.
+	starting, draining, halting, released chan struct{}
+	// storing owns the goroutines that store dead letters.
+	storing    sync.WaitGroup
+	storingCtx context.Context
 }
 
 // New reserves the workers' addresses. Run must follow.
 func New(config Config) (*Group, error) {
+	config.Heartbeat = cmp.Or(config.Heartbeat, defaultHeartbeat)
 	g := &Group{
-		config: config, secret: []byte(rand.Text()), changed: make(chan struct{}, 1),
+		config: config, senders: engine.Senders(config.Topology), changed: make(chan struct{}, 1), starting: make(chan struct{}),
 		draining: make(chan struct{}), halting: make(chan struct{}), released: make(chan struct{}),
 	}
+	host := "127.0.0.1"
+	if config.Share != nil {
+		host = config.Share.Host
+	}
+	var addresses []string
 	for index := range config.Topology.Workers {
-		s := &slot{group: g, index: index, log: config.Log.With(zap.Int("worker", index))}
+		if config.Share != nil && !slices.Contains(config.Share.Workers, index) {
+			continue
+		}
+		s := &slot{group: g, index: index, log: config.Log.With(zap.Int("worker", index)), nudged: make(chan struct{}, 1)}
+		s.state.heard = make(chan struct{})
 		g.slots = append(g.slots, s)
 		if config.Topology.Workers == 1 {
 			break
 		}
-		listener, address, err := listen()
-		if err != nil {
+		var err error
+		if s.listener, s.port, err = listen(host); err != nil {
 			g.closeListeners()
-			return nil, fmt.Errorf("cannot listen on loopback for worker %d: %w", index, err)
+			return nil, fmt.Errorf("cannot listen on %s for worker %d: %w", host, index, err)
 		}
-		s.listener, g.addresses = listener, append(g.addresses, address)
+		addresses = append(addresses, net.JoinHostPort(host, strconv.Itoa(s.port)))
+	}
+	if config.Share == nil {
+		g.Start(control.Peers{Addresses: addresses, Secret: []byte(rand.Text()), Epoch: 1})
 	}
 	return g, nil
 }
 
+// Ports has the port of each worker of a share, in order. A topology's only worker has 0.
+func (g *Group) Ports() (ports []int) {
+	for _, s := range g.slots {
+		ports = append(ports, s.port)
+	}
+	return ports
+}
+
+// Start lets a share's workers begin, once, from the positions as they are now.
+func (g *Group) Start(peers control.Peers) {
+	g.peers = peers
+	close(g.starting)
+}
+
 // listen makes a socket that the supervisor holds and never accepts on, so
 // that an address stays its worker's from one process to the next.
-func listen() (*os.File, string, error) {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+func listen(host string) (*os.File, int, error) {
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, "0"))
 	if err != nil {
-		return nil, "", err
+		return nil, 0, err
 	}
 	defer listener.Close()
-	file, err := listener.File()
-	return file, listener.Addr().String(), err
+	file, err := listener.(*net.TCPListener).File()
+	return file, listener.Addr().(*net.TCPAddr).Port, err
 }
 
 func (g *Group) closeListeners() {
@@ -112,12 +163,16 @@ func (g *Group) closeListeners() {
 // way no worker is left.
 func (g *Group) Run(ctx context.Context) error {
 	defer g.closeListeners()
+	defer g.storing.Wait()
+	var stopStoring context.CancelFunc
+	g.storingCtx, stopStoring = context.WithCancel(context.WithoutCancel(ctx))
+	defer stopStoring()
 	var slots sync.WaitGroup
 	defer slots.Wait()
 	for _, s := range g.slots {
 		slots.Go(s.keepAlive)
 	}
-	err := g.await(ctx, func(s slotState) (bool, error) { return s.status.Done, s.failure })
+	err := g.await(ctx, func(s slotState) (bool, error) { return s.status.Done && g.config.Share == nil, s.failure })
 	close(g.halting)
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), haltGrace)
 	defer cancel()
@@ -149,34 +204,24 @@ func (g *Group) await(ctx context.Context, ready func(slotState) (bool, error)) 
 	}
 }
 
-func (g *Group) notify() {
+func raise(signal chan<- struct{}) {
 	select {
-	case g.changed <- struct{}{}:
+	case signal <- struct{}{}:
 	default:
+	}
+}
+
+// SetActive switches the spouts on or off, in this process of each worker and the next.
+func (g *Group) SetActive(active bool) {
+	if g.inactive.Swap(!active) == active {
+		for _, s := range g.slots {
+			raise(s.nudged)
+		}
 	}
 }
 
 // Drain stops the spouts. Run returns when what is in flight has settled.
 func (g *Group) Drain() { g.drainOnce.Do(func() { close(g.draining) }) }
-
-// Workers describes each worker's latest process.
-func (g *Group) Workers() []report.Worker {
-	var workers []report.Worker
-	for _, s := range g.slots {
-		workers = append(workers, s.snapshot().worker)
-	}
-	return workers
-}
-
-// Counts adds up every worker, with its dead processes as they were last heard.
-func (g *Group) Counts() engine.Counts {
-	var parts []engine.Counts
-	for _, s := range g.slots {
-		state := s.snapshot()
-		parts = append(parts, state.past, state.status.Counts)
-	}
-	return report.Sum(parts...)
-}
 
 func closed(stage <-chan struct{}) bool {
 	select {

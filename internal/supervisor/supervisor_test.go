@@ -19,6 +19,7 @@ import (
 
 	"github.com/shamal-stream/shamal/internal/catalog"
 	"github.com/shamal-stream/shamal/internal/control"
+	"github.com/shamal-stream/shamal/internal/deadletter"
 	"github.com/shamal-stream/shamal/internal/positions"
 	"github.com/shamal-stream/shamal/internal/topology"
 	"github.com/shamal-stream/shamal/internal/worker"
@@ -85,7 +86,7 @@ bolts: {out: {uses: stdout, parallelism: 2, inputs: [{from: numbers}]}}
 		}
 	})
 	g, err := New(Config{
-		Topology: top, Checked: checked, Positions: new(positions.Table), DeadLetterDir: t.TempDir(),
+		Topology: top, Checked: checked, Positions: new(positions.Table), DeadLetters: deadletter.Open(t.TempDir(), top.Name),
 		WorkerTimeout: time.Minute, Args: []string{role}, Env: []string{"GORACE=atexit_sleep_ms=0"},
 		Stdout: stdout, Stderr: stderr, Log: zap.NewNop(),
 	})

@@ -14,7 +14,7 @@ import (
 	"github.com/shamal-stream/shamal/engine"
 	"github.com/shamal-stream/shamal/internal/catalog"
 	"github.com/shamal-stream/shamal/internal/control"
-	"github.com/shamal-stream/shamal/internal/deadletter"
+	"github.com/shamal-stream/shamal/internal/keyedtls"
 	"github.com/shamal-stream/shamal/internal/report"
 	"github.com/shamal-stream/shamal/transport"
 )
@@ -25,16 +25,21 @@ type share struct {
 	events *control.Writer
 	log    *zap.Logger
 
+	letters *letterStore
+	// started delivers the supervisor's word to begin.
+	started chan *control.Start
+
 	// mu also keeps statuses in order on the wire.
 	mu       sync.Mutex
 	engine   *engine.Worker
 	draining bool
+	inactive bool
 	frozen   bool
 	status   control.Status
 }
 
 func newShare(spec *control.Spec, events *control.Writer, log *zap.Logger) *share {
-	return &share{spec: spec, events: events, log: log, draining: spec.Draining}
+	return &share{spec: spec, events: events, log: log, letters: &letterStore{events: events}, started: make(chan *control.Start, 1)}
 }
 
 // live runs the tasks until ctx ends or they fail, with a heartbeat throughout.
@@ -60,43 +65,54 @@ func (s *share) run(ctx context.Context, modules [][]byte) error {
 	if err != nil {
 		return err
 	}
-	deadLetters := deadletter.Open(s.spec.DeadLetterDir, s.spec.Topology.Name)
-	defer deadLetters.Close()
+	s.sendStatus(func() { s.status.Loaded = true })
+	var start *control.Start
+	select {
+	case start = <-s.started:
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 	w, err := engine.New(engine.Config{
 		Topology: s.spec.Topology, Index: s.spec.Index, Components: definitions,
-		Positions: newPositions(s.spec.Positions, s.events), DeadLetters: deadLetters,
+		Positions: newPositions(start.Positions, s.events), DeadLetters: s.letters, ReplayOnly: s.spec.ReplayOnly,
 		MaxTupleSize: s.spec.Settings.MaxTupleSize, RecentDeaths: s.spec.RecentDeaths, Log: s.log,
 	})
 	if err != nil {
 		return err
 	}
-	s.adopt(w)
+	s.steer(func() { s.engine = w })
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	links, err := s.connect(w, fail)
+	links, err := s.connect(w, start.Peers, fail)
 	if err != nil {
 		return err
 	}
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return w.Run(running, links) })
-	group.Go(func() error {
-		select {
-		case <-w.Done():
-			s.sendStatus(func() { s.status.Done = true })
-		case <-running.Done():
-		}
-		return nil
-	})
+	group.Go(func() error { s.announce(running, w); return nil })
 	if err := group.Wait(); err != nil {
 		return err
 	}
 	return context.Cause(ctx)
 }
 
+// announce sends each change of state at once, without waiting for a heartbeat.
+func (s *share) announce(ctx context.Context, w *engine.Worker) {
+	for done := w.Done(); ctx.Err() == nil; {
+		s.sendStatus(func() { s.status.Done = done == nil })
+		select {
+		case <-done:
+			done = nil
+		case <-w.Changed():
+		case <-ctx.Done():
+		}
+	}
+}
+
 // connect starts a mesh that outlives the engine, so that a worker which fails
 // or halts first is not reported dead by the others.
-func (s *share) connect(w *engine.Worker, fail context.CancelCauseFunc) (engine.Links, error) {
-	if len(s.spec.Addresses) < 2 {
+func (s *share) connect(w *engine.Worker, peers control.Peers, fail context.CancelCauseFunc) (engine.Links, error) {
+	if len(peers.Addresses) < 2 {
 		return nil, nil
 	}
 	socket := inherit(control.ListenerFD)
@@ -105,35 +121,21 @@ func (s *share) connect(w *engine.Worker, fail context.CancelCauseFunc) (engine.
 	if err != nil {
 		return nil, fmt.Errorf("taking over the listener: %w", err)
 	}
-	mesh, err := transport.New(transport.Config{
-		Self: s.spec.Index, Addresses: s.spec.Addresses, Listener: listener,
-		Secret: s.spec.Secret, Epoch: s.spec.Epoch,
-		Window: w.Window(), Channels: w.Tasks(), Handler: w,
-		Log: s.log.With(zap.Int("worker", s.spec.Index)),
-	})
+	config := transport.Config{
+		Self: s.spec.Index, Addresses: peers.Addresses, Listener: listener, Secret: peers.Secret, Epoch: peers.Epoch,
+		Window: w.Window(), Channels: w.Tasks(), Handler: w, Log: s.log.With(zap.Int("worker", s.spec.Index)),
+	}
+	if peers.Encrypt {
+		if config.TLS, err = keyedtls.Config(peers.Secret); err != nil {
+			return nil, err
+		}
+	}
+	mesh, err := transport.New(config)
 	if err != nil {
 		return nil, err
 	}
 	go func() { fail(mesh.Run(context.Background())) }()
 	return mesh, nil
-}
-
-func (s *share) adopt(w *engine.Worker) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.engine = w
-	if s.draining {
-		w.Stop()
-	}
-}
-
-func (s *share) drain() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.draining && s.engine != nil {
-		s.engine.Stop()
-	}
-	s.draining = true
 }
 
 func (s *share) beat(ctx context.Context) {
@@ -157,7 +159,7 @@ func (s *share) sendStatus(amend func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.engine != nil && !s.frozen {
-		s.status.Counts = report.Sum(s.engine.Counts())
+		s.status.Counts, s.status.State = report.Sum(s.engine.Counts()), s.engine.State()
 	}
 	var usage syscall.Rusage
 	if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) == nil {

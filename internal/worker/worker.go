@@ -64,18 +64,16 @@ func serve(orders *control.Reader, events *control.Writer) error {
 	defer halt()
 	go s.live(ctx, modules)
 	for {
-		kind, _, err := orders.Next()
-		switch {
-		case err != nil:
+		kind, payload, err := orders.Next()
+		if err != nil {
 			return err
-		case kind == control.KindDrain:
-			s.drain()
-		case kind == control.KindHalt:
+		}
+		if kind == control.KindHalt {
 			level.SetLevel(zapcore.FatalLevel) // What breaks from here on is not news.
 			s.freezeCounts()
 			halt()
-		default:
-			return fmt.Errorf("%w: an order of unknown kind %d", control.ErrProtocol, kind)
+		} else if err := s.obey(ctx, kind, payload); err != nil {
+			return err
 		}
 	}
 }

@@ -4,6 +4,8 @@ package test
 
 import (
 	"encoding/json"
+	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -47,6 +49,25 @@ func TestPolyglotPassesEachTupleThroughEveryLanguage(t *testing.T) {
 	}
 	if example.read("rust/Cargo.lock") != lock {
 		t.Error("the build changed rust/Cargo.lock: commit the new one")
+	}
+	// It runs the modules that have just been built.
+	t.Run("each bolt rejects an overflow", polyglotRejectsOverflow)
+}
+
+func polyglotRejectsOverflow(t *testing.T) {
+	route := []string{"go", "rust", "c", "zig", "assemblyscript", "js", "stdio"}
+	p, input := &project{t, t.TempDir()}, ""
+	for hops := range route {
+		input += fmt.Sprintf(`{"n":%d,"text":"","via":[]}`+"\n", math.MaxInt64-hops)
+	}
+	p.write("in.jsonl", input)
+	j := p.start(polyglot(t).path("topology.yaml"), "--data-dir", p.path("data"), "--set", "spouts.visits.config.path="+p.path("in.jsonl"))
+	j.wantExit(3)
+	for hops, bolt := range route {
+		j.wantLog(fmt.Sprintf(`in\.jsonl:%d failed_in=%s cause=reject.*n is too large`, hops+1, bolt))
+	}
+	if stdout := j.read("stdout"); stdout != "" {
+		t.Errorf("these got through:\n%s", stdout)
 	}
 }
 

@@ -1,6 +1,6 @@
 //! Counts one more hop, and signs the tuple.
 
-use shamal::{Bolt, Output, Result, Stream, Task, Tuple, fields};
+use shamal::{Bolt, Error, Output, Result, Stream, Task, Tuple, fields};
 
 struct Hop;
 
@@ -13,6 +13,9 @@ impl Bolt for Hop {
 
     fn execute(&mut self, input: Tuple, out: &mut Output) -> Result {
         let n: i64 = input.get("n")?;
+        if n == i64::MAX {
+            return Err(Error::reject("n is too large to add one to"));
+        }
         let text: &str = input.get("text")?;
         let mut via: Vec<&str> = input.get("via")?;
         via.push("rust");

@@ -95,6 +95,7 @@ func (a *app) rootCommand() *cobra.Command {
 	addCompletionCommand(root)
 	root.AddCommand(a.testCommand())
 	root.AddCommand(a.conformanceCommand())
+	root.AddCommand(a.clientCommands()...)
 	root.SetHelpCommand(helpCommand(root))
 	return root
 }

@@ -32,6 +32,7 @@ const (
 // S3 starts a server on loopback that lasts as long as the test. It returns the
 // location of an empty bucket, and the NAME=value pairs that a client needs in
 // its environment. They keep it from asking a metadata service or reading ~/.aws.
+// It takes about 16 s, nearly all of it idle, so share one between subtests.
 func S3(t testing.TB) (url string, env []string) {
 	t.Helper()
 	env = []string{
@@ -79,8 +80,6 @@ func start(t testing.TB, env []string) (endpoint string, err error) {
 	}, ports...)...)
 	// The server takes its one account from the same variables as its clients.
 	cmd.Dir, cmd.Env = dir, append([]string{"HOME=" + dir, "TMPDIR=" + sockets}, env...)
-	// A new master holds writes up for 15 s if it is asked for a second volume.
-	cmd.Env = append(cmd.Env, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1")
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, child.DieWithParent()
 	alive, ended := context.WithCancelCause(context.Background())
 	go func() {
@@ -121,7 +120,8 @@ func freePorts(t testing.TB) (flags []string, s3Endpoint string, err error) {
 	return flags, s3Endpoint, nil
 }
 
-// makeBucket returns once the bucket has taken a write, which is later than the server answers.
+// makeBucket returns once the bucket has taken two writes: a new master takes
+// one at once, then holds the rest until it has warmed up.
 func makeBucket(ctx context.Context, endpoint string) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -132,10 +132,13 @@ func makeBucket(ctx context.Context, endpoint string) error {
 		}),
 	})
 	name, key := new(bucket), new("ready")
-	for {
+	for writes := 0; ; {
 		_, creating := client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: name})
 		_, err := client.PutObject(ctx, &s3.PutObjectInput{Bucket: name, Key: key, Body: strings.NewReader("ready")})
 		if err == nil {
+			writes++
+		}
+		if writes == 2 {
 			_, err = client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: name, Key: key})
 			return err
 		}

@@ -271,3 +271,18 @@ func BenchmarkPageThroughAll(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkReplaySmallBlobs(b *testing.B) {
+	const count = 2000
+	f := inBlobsAt(b, b.TempDir())
+	for b.Loop() {
+		b.StopTimer()
+		for n := range count {
+			f.add(numbered(n, n+1)...)
+		}
+		b.StartTimer()
+		if got, err := f.Replay(b.Context(), Filter{}, &sender{}); err != nil || got.Succeeded != count {
+			b.Fatalf("got %+v, %v", got, err)
+		}
+	}
+}

@@ -31,10 +31,10 @@ func TestADirectoryIsPrivateAndHoldsOnlyItsBlobs(t *testing.T) {
 
 func TestOnlyOldTemporaryFilesOfOursAreSwept(t *testing.T) {
 	dir := t.TempDir()
-	for name, age := range map[string]time.Duration{"old.18845a1b2c3d4e5f.tmp": 25, "new.18845a1b2c3d4e5f.tmp": 1, "notes.tmp": 25} {
+	for name, age := range map[string]int{"old.18845a1b2c3d4e5f.tmp": 25, "new.18845a1b2c3d4e5f.tmp": 1, "notes.tmp": 25} {
 		path := filepath.Join(dir, name)
 		succeeds(t, os.WriteFile(path, nil, 0o600))
-		succeeds(t, os.Chtimes(path, time.Time{}, time.Now().Add(-age*time.Hour)))
+		succeeds(t, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Duration(age)*time.Hour)))
 	}
 	lists(t, open(t, dir).List(t.Context(), ""))
 	if left, _ := filepath.Glob(dir + "/*"); len(left) != 2 || strings.Contains(fmt.Sprint(left), "old.") {

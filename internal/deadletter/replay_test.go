@@ -113,9 +113,10 @@ func TestWhatSucceededIsRemovedWhenAReplayIsCutShort(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			got, err := f.Replay(ctx, Filter{}, &sender{during: func(batch int) error {
-				if batch == 2 {
+				switch batch {
+				case 2:
 					return lost
-				} else if batch == last {
+				case last:
 					cancel()
 				}
 				return nil

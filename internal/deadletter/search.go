@@ -138,7 +138,7 @@ func lines(from io.Reader) iter.Seq2[[]byte, error] {
 		for {
 			line, err := reader.ReadBytes('\n')
 			// Only a bare EOF is the end: a connection that was cut can give a wrapped one.
-			if err != nil && err != io.EOF { //nolint:errorlint // See above.
+			if err != nil && err != io.EOF {
 				yield(nil, err)
 				return
 			}

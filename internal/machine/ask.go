@@ -1,0 +1,90 @@
+package machine
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/shamal-stream/shamal/internal/cluster"
+	"github.com/shamal-stream/shamal/internal/keyedtls"
+)
+
+const askLimit = 2 * time.Second
+
+// Asker puts questions to supervisors. The zero value is ready, and several goroutines may use it.
+type Asker struct {
+	mu sync.Mutex
+	// lines is by session.
+	lines map[string]*line
+}
+
+// line keeps the connections to one supervisor's process.
+type line struct {
+	transport *http.Transport
+	used      time.Time
+}
+
+const lineIdle = time.Minute
+
+// Standing asks how a machine's share of a run is doing.
+func (a *Asker) Standing(ctx context.Context, m *cluster.Machine, runID string) (standing Standing, err error) {
+	err = a.ask(ctx, m, "/v1/runs/"+runID, &standing)
+	return standing, err
+}
+
+// Tail asks for the last lines of a topology's log.
+func (a *Asker) Tail(ctx context.Context, m *cluster.Machine, topologyID string, lines int) (excerpt Excerpt, err error) {
+	err = a.ask(ctx, m, fmt.Sprintf("/v1/logs/%s?tail=%d", topologyID, lines), &excerpt)
+	return excerpt, err
+}
+
+// After asks for the lines that follow an offset.
+func (a *Asker) After(ctx context.Context, m *cluster.Machine, topologyID string, offset int64) (excerpt Excerpt, err error) {
+	err = a.ask(ctx, m, fmt.Sprintf("/v1/logs/%s?after=%d", topologyID, offset), &excerpt)
+	return excerpt, err
+}
+
+func (a *Asker) ask(ctx context.Context, m *cluster.Machine, path string, answer any) error {
+	transport, err := a.transport(m)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, askLimit)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+m.Address+path, nil)
+	if err != nil {
+		return err
+	}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("machine %s answered %s", m.Name, response.Status)
+	}
+	return json.NewDecoder(response.Body).Decode(answer)
+}
+
+func (a *Asker) transport(m *cluster.Machine) (*http.Transport, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.lines[m.Session] == nil {
+		settings, err := keyedtls.Config(m.Secret)
+		if err != nil {
+			return nil, err
+		}
+		fresh := map[string]*line{m.Session: {transport: &http.Transport{TLSClientConfig: settings, IdleConnTimeout: lineIdle}}}
+		for session, l := range a.lines {
+			if time.Since(l.used) < lineIdle {
+				fresh[session] = l
+			}
+		}
+		a.lines = fresh
+	}
+	a.lines[m.Session].used = time.Now()
+	return a.lines[m.Session].transport, nil
+}

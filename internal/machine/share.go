@@ -1,0 +1,256 @@
+package machine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/shamal-stream/shamal/internal/cluster"
+	"github.com/shamal-stream/shamal/internal/console"
+	"github.com/shamal-stream/shamal/internal/control"
+	"github.com/shamal-stream/shamal/internal/logbook"
+	"github.com/shamal-stream/shamal/internal/supervisor"
+	"github.com/shamal-stream/shamal/internal/vet"
+)
+
+// share is this machine's workers of one run, from their preparation until the
+// records no longer mention them.
+type share struct {
+	machine *Machine
+	key     cluster.ShareKey
+	// topology is as it was when the share began, and workers are the indexes placed here.
+	topology *cluster.Topology
+	plan     cluster.Plan
+	workers  []int
+	book     *logbook.Book
+	// log goes to the topology's log, where its owner reads it.
+	log     *zap.Logger
+	dismiss context.CancelFunc
+
+	// changed is raised by new orders, and by news from the workers.
+	changed chan struct{}
+	orders  atomic.Pointer[orders]
+	leaving atomic.Bool
+	group   atomic.Pointer[supervisor.Group]
+	ended   atomic.Bool
+
+	// Only the share's own goroutine uses these.
+	report  cluster.Report
+	cursors *cursors
+}
+
+// orders is the run as the leader last wrote it.
+type orders struct {
+	*cluster.Run
+	// started says that the run before it has ended.
+	started bool
+}
+
+var (
+	errHalted   = errors.New("halted")
+	errReplaced = errors.New("replaced")
+)
+
+func (m *Machine) startShare(ctx context.Context, t *cluster.Topology, run *cluster.Run) *share {
+	s := &share{
+		machine: m, key: cluster.ShareKey{Key: t.Key, Run: run.ID, Machine: m.config.Name},
+		topology: t, plan: run.Plan, changed: make(chan struct{}, 1),
+	}
+	for index, w := range run.Workers {
+		if m.isHere(w) {
+			s.workers = append(s.workers, index)
+		}
+	}
+	s.report.ShareKey = s.key
+	s.orders.Store(&orders{Run: run})
+	book, giveBack := m.logs.borrow(t)
+	s.book, s.log = book, console.NewLogger(book.Writer("log"), zap.InfoLevel)
+	ctx, dismiss := context.WithCancelCause(ctx)
+	s.dismiss = func() { dismiss(errReplaced) }
+	m.living.Go(func() {
+		defer giveBack()
+		defer m.presence.withdraw(s.key)
+		s.live(ctx)
+	})
+	return s
+}
+
+func (s *share) direct(o orders) {
+	s.orders.Store(&o)
+	raise(s.changed)
+}
+
+// leave drains the workers without the leader's word.
+func (s *share) leave() {
+	if !s.leaving.Swap(true) {
+		raise(s.changed)
+	}
+}
+
+func (s *share) publish() {
+	s.ended.Store(s.report.Ended)
+	s.machine.presence.report(s.report)
+}
+
+func (s *share) live(ctx context.Context) {
+	group, err := s.prepare(ctx)
+	if err == nil {
+		s.group.Store(group)
+		err = s.supervise(ctx, group)
+		s.report.Counts = cluster.Storable(group.Counts())
+	}
+	epoch := zap.Uint64("epoch", s.orders.Load().Epoch)
+	switch {
+	case errors.Is(err, cluster.ErrFenced), errors.Is(err, errReplaced) && s.report.Opened && !s.report.Ended:
+		const what = "fenced: the topology has moved on without this machine, so its workers here were stopped"
+		s.log.Warn(what, epoch)
+		s.machine.config.Log.Warn(what, zap.Stringer("topology", s.key.Key), epoch)
+	case ctx.Err() == nil && !errors.Is(err, errHalted):
+		s.log.Error("cannot run", zap.Int("version", s.plan.Version), epoch, zap.Error(err))
+		_, s.report.Invalid = errors.AsType[*vet.Refusal](err)
+		s.report.Failure = clip(err.Error())
+	}
+	s.report.Ended, s.report.CutShort = true, s.report.CutShort || !s.report.Ended
+	s.publish()
+	<-ctx.Done()
+}
+
+// supervise returns why the workers have stopped, once their last cursors are stored.
+func (s *share) supervise(ctx context.Context, group *supervisor.Group) error {
+	running, stop := context.WithCancelCause(ctx)
+	var background sync.WaitGroup
+	background.Go(func() { stop(group.Run(running)) })
+	stop(s.steer(running, group))
+	background.Wait()
+	err := context.Cause(running)
+	if !errors.Is(err, cluster.ErrFenced) && !errors.Is(err, errReplaced) {
+		s.saveLastCursors(ctx)
+	}
+	return err
+}
+
+// steer follows orders until the workers must stop, and says why.
+func (s *share) steer(ctx context.Context, group *supervisor.Group) error {
+	if err := s.standBy(ctx, group); err != nil {
+		return err
+	}
+	replay := newReplayer(s, group)
+	defer replay.stop()
+	saves := time.NewTicker(cursorPeriod)
+	defer saves.Stop()
+	var drainLimit <-chan time.Time
+	for {
+		o := s.orders.Load()
+		if o.Stop == cluster.Halt {
+			return errHalted
+		}
+		// The leader must not take a drain that it did not order for the end of the input.
+		s.report.CutShort = s.report.CutShort || s.leaving.Load()
+		if (o.Stop == cluster.Drain || s.leaving.Load()) && drainLimit == nil {
+			group.Drain()
+			drainLimit = time.After(s.plan.DrainLimit)
+		}
+		group.SetActive(o.Active)
+		replay.follow(ctx, o.Replay)
+		if err := s.observe(ctx, group); err != nil {
+			return err
+		}
+		if err := s.awaitNews(ctx, saves.C, drainLimit, replay); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *share) awaitNews(ctx context.Context, saves, drainLimit <-chan time.Time, replay *replayer) error {
+	for {
+		select {
+		case <-s.changed:
+			return nil
+		case s.report.Replayed = <-replay.result:
+			s.report.ReplayID = replay.id
+			return nil
+		case <-saves:
+			err := s.cursors.save(ctx)
+			if errors.Is(err, cluster.ErrFenced) {
+				return err
+			} else if !s.report.Ended && s.group.Load().Stage().Done {
+				return nil
+			}
+		case <-drainLimit:
+			if !s.report.Ended {
+				s.log.Warn(fmt.Sprintf("the drain did not end within %s; what was in flight will be read again", s.plan.DrainLimit))
+				return errHalted
+			}
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// standBy offers the workers once they are loaded, and starts them when their turn comes.
+func (s *share) standBy(ctx context.Context, group *supervisor.Group) error {
+	for {
+		o := s.orders.Load()
+		if o.Stop != "" || s.leaving.Load() {
+			return errHalted
+		}
+		if o.started {
+			if err := whileUnavailable(ctx, func() error { return s.cursors.load(ctx) }); err != nil {
+				return err
+			}
+			group.SetActive(o.Active)
+			group.Start(peersOf(o.Run))
+			s.log.Info("starting", zap.Int("version", s.plan.Version), zap.Uint64("epoch", o.Epoch), zap.Ints("workers", s.workers))
+			return nil
+		}
+		if group.Stage().Loaded {
+			s.report.Addresses = s.addresses(group)
+			s.publish()
+		}
+		select {
+		case <-s.changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func peersOf(run *cluster.Run) control.Peers {
+	peers := control.Peers{Secret: run.Secret, Epoch: run.Epoch, Encrypt: len(run.Machines()) > 1}
+	for _, w := range run.Workers {
+		peers.Addresses = append(peers.Addresses, w.Address)
+	}
+	return peers
+}
+
+// observe reports the workers' stage. They have not ended until their cursors are safe.
+func (s *share) observe(ctx context.Context, group *supervisor.Group) error {
+	stage := group.Stage()
+	s.report.Opened, s.report.Active, s.report.Resting = s.report.Opened || stage.Opened, stage.Active, stage.Resting
+	if stage.Done && !s.report.Ended {
+		if err := s.cursors.save(ctx); errors.Is(err, cluster.ErrFenced) {
+			return err
+		} else if err == nil {
+			s.report.Opened, s.report.Ended, s.report.Counts = true, true, cluster.Storable(group.Counts())
+		} else {
+			s.ended.Store(s.leaving.Load()) // A machine that leaves does not wait for etcd.
+			return nil
+		}
+	}
+	s.publish()
+	return nil
+}
+
+// saveLastCursors gives up in the end, at the cost of reading some messages again.
+func (s *share) saveLastCursors(ctx context.Context) {
+	if ctx.Err() != nil || s.leaving.Load() {
+		_ = s.cursors.save(context.WithoutCancel(ctx)) // It logs a failure.
+		return
+	}
+	_ = whileUnavailable(ctx, func() error { return s.cursors.save(ctx) })
+}

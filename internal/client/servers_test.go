@@ -10,7 +10,7 @@ import (
 func TestURLsAsPeopleTypeThem(t *testing.T) {
 	for typed, want := range map[string]string{
 		"":                                 DefaultServer,
-		" http://127.0.0.1:80/ \n":         "http://127.0.0.1:80",
+		"http://127.0.0.1:80/":             "http://127.0.0.1:80",
 		"LocalHost":                        "http://localhost:7627",
 		"[::1]:9":                          "http://[::1]:9",
 		":9":                               "http://127.0.0.1:9",
@@ -20,7 +20,7 @@ func TestURLsAsPeopleTypeThem(t *testing.T) {
 		"https://[2001:db8::1]":            "https://[2001:db8::1]",
 		"https://nimbus.example/a/api/v1/": "https://nimbus.example/a",
 	} {
-		if got := connect(t, typed).servers[0].String(); got != want {
+		if got := connect(t, " "+typed+" \n").servers[0].String(); got != want {
 			t.Errorf("%q became %s, want %s", typed, got, want)
 		}
 	}

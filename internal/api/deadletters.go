@@ -6,6 +6,7 @@ import "github.com/shamal-stream/shamal/internal/deadletter"
 type DeadLetters struct {
 	DeadLetters []*deadletter.Record `json:"dead_letters"`
 	Next        string               `json:"next,omitempty" doc:"Pass it as after for the next page. Absent on the last"`
+	Damaged     string               `json:"damaged,omitempty" doc:"Which stored files could not be read. They are left as they are"`
 }
 
 // Selection chooses dead letters to replay or purge. An empty one chooses all.
@@ -16,6 +17,7 @@ type Selection struct {
 
 // Selected says what came of a Selection.
 type Selected struct {
-	Count  int     `json:"count" doc:"How many were chosen"`
-	Change *Change `json:"change,omitempty" doc:"The replay, if one was started"`
+	Count   int     `json:"count" doc:"How many were chosen"`
+	Change  *Change `json:"change,omitempty" doc:"The replay, if one was started"`
+	Damaged string  `json:"damaged,omitempty" doc:"Which stored files could not be read. They are left as they are"`
 }

@@ -5,6 +5,7 @@ import "time"
 // Machines lists the machines by name.
 type Machines struct {
 	Machines []Machine `json:"machines"`
+	Leader   string    `json:"leader,omitempty" doc:"The name of the nimbus that schedules"`
 }
 
 // The states of a machine.

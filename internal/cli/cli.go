@@ -96,6 +96,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(a.testCommand())
 	root.AddCommand(a.conformanceCommand())
 	root.AddCommand(a.clientCommands()...)
+	root.AddCommand(a.daemonCommands()...)
 	root.SetHelpCommand(helpCommand(root))
 	return root
 }

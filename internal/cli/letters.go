@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
@@ -52,7 +54,7 @@ func (a *app) lettersListCommand() *cobra.Command {
 	return a.lettersCommand(command, choice, func(ctx context.Context, r *remote, name string) error {
 		return a.printLetters(limit, *asJSON, func(after string, size int) ([]*deadletter.Record, string, error) {
 			page, err := r.client.DeadLetters(ctx, name, choice.filter, after, size)
-			return page.DeadLetters, page.Next, err
+			return page.DeadLetters, page.Next, cmp.Or(err, damage(page.Damaged))
 		})
 	}, func(ctx context.Context, archive *deadletter.Archive, _ string) error {
 		return a.printLetters(limit, *asJSON, func(after string, size int) ([]*deadletter.Record, string, error) {
@@ -70,9 +72,9 @@ func (a *app) lettersPurgeCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case *dryRun:
-			return printLetterCount("would purge", chosen.Count, nil)
+			return printLetterCount("would purge", chosen.Count, damage(chosen.Damaged))
 		}
-		return printLetterCount("purged", chosen.Count, nil)
+		return printLetterCount("purged", chosen.Count, damage(chosen.Damaged))
 	}, func(ctx context.Context, archive *deadletter.Archive, _ string) error {
 		if *dryRun {
 			count, err := archive.Count(ctx, choice.filter)
@@ -116,6 +118,14 @@ Exit status 3 means that some failed again. They are kept.`,
 	})
 }
 
+// damage is the error that the server had beside its answer, or nil.
+func damage(message string) error {
+	if message == "" {
+		return nil
+	}
+	return fmt.Errorf("%w%s", deadletter.ErrDamaged, strings.TrimPrefix(message, deadletter.ErrDamaged.Error()))
+}
+
 func addDryRunFlag(command *cobra.Command) *bool {
 	return command.Flags().Bool("dry-run", false, "only count the letters")
 }
@@ -128,9 +138,9 @@ func (r *remote) replayLetters(ctx context.Context, name string, selection api.S
 	case err != nil:
 		return orderInDoubt(ctx, name, err)
 	case selection.DryRun:
-		return printLetterCount("would replay", chosen.Count, nil)
+		return printLetterCount("would replay", chosen.Count, damage(chosen.Damaged))
 	case chosen.Change == nil:
-		return printLetterCount("replayed", 0, nil)
+		return printLetterCount("replayed", 0, damage(chosen.Damaged))
 	}
 	change, err := r.await(ctx, wait, name, *chosen.Change)
 	replayed := deadletter.Replayed{Succeeded: change.Replayed, Failed: change.ReplayFailed}

@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"github.com/spf13/viper"
 
 	"github.com/shamal-stream/shamal/internal/api"
 	"github.com/shamal-stream/shamal/internal/client"
@@ -110,20 +108,14 @@ func (a *app) callCluster(flags *pflag.FlagSet, args []string, action remoteActi
 }
 
 func readConnection(flags *pflag.FlagSet) (client.Config, error) {
-	r := settingsReader{values: viper.New(), flags: flags}
-	r.values.SetEnvPrefix(envPrefix)
-	r.values.SetEnvKeyReplacer(strings.NewReplacer("-", "_"))
-	r.values.AutomaticEnv()
-	r.err = r.values.BindPFlags(flags)
+	r := newSettingsReader(flags)
 	config := client.Config{
 		Servers: strings.Split(r.values.GetString("server"), ","),
 		Token:   r.values.GetString("token"), CAFile: r.values.GetString("ca-file"),
 	}
-	var err error
-	if config.AllowCleartext, err = strconv.ParseBool(r.values.GetString("allow-cleartext")); err != nil {
-		r.refuse("allow-cleartext", "true or false")
-	}
+	config.AllowCleartext = r.boolean("allow-cleartext")
 	if path := r.values.GetString("token-file"); path != "" {
+		var err error
 		config.Token, err = readTokenFile(path)
 		r.err = errors.Join(r.err, err)
 	}

@@ -14,13 +14,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shamal-stream/shamal/internal/catalog"
+	"github.com/shamal-stream/shamal/internal/connector"
 	"github.com/shamal-stream/shamal/internal/console"
 	"github.com/shamal-stream/shamal/internal/deadletter"
 	"github.com/shamal-stream/shamal/internal/positions"
 	"github.com/shamal-stream/shamal/internal/report"
 	"github.com/shamal-stream/shamal/internal/supervisor"
 	"github.com/shamal-stream/shamal/internal/topology"
-	"github.com/shamal-stream/shamal/internal/tuple"
 )
 
 const (
@@ -208,21 +208,11 @@ func (r *run) workerEnvironment() []string {
 func stdinReaders(t *topology.Topology) []string {
 	var names []string
 	for _, c := range t.Components {
-		if c.Spout && filePath(c) == "-" {
+		if connector.ReadsStdin(&c) {
 			names = append(names, c.Name)
 		}
 	}
 	return names
-}
-
-// filePath is the path of a file spout or bolt, and otherwise "".
-func filePath(c topology.Component) string {
-	if c.Uses != "file" {
-		return ""
-	}
-	value, _ := tuple.Field(c.Config, "path")
-	path, _ := tuple.String(value)
-	return string(path)
 }
 
 func (r *run) progress() console.Progress {

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -39,12 +41,22 @@ func addSettings(flags *pflag.FlagSet) {
 }
 
 func readSettings(flags *pflag.FlagSet) (settings, error) {
-	r := settingsReader{values: viper.New(), flags: flags}
+	r := newSettingsReader(flags)
+	s := r.settings()
+	return s, r.err
+}
+
+func newSettingsReader(flags *pflag.FlagSet) *settingsReader {
+	r := &settingsReader{values: viper.New(), flags: flags}
 	r.values.SetEnvPrefix(envPrefix)
 	r.values.SetEnvKeyReplacer(strings.NewReplacer("-", "_"))
 	r.values.AutomaticEnv()
 	r.err = r.values.BindPFlags(flags)
-	s := settings{
+	return r
+}
+
+func (r *settingsReader) settings() settings {
+	return settings{
 		Settings: control.Settings{
 			LogLevel: r.level("log-level"),
 			// A tuple and its envelope must fit in one of the transport's frames.
@@ -56,7 +68,6 @@ func readSettings(flags *pflag.FlagSet) (settings, error) {
 		workerTimeout: r.duration("worker-timeout", 500*time.Millisecond),
 		cacheRoot:     r.values.GetString("cache-dir"),
 	}
-	return s, r.err
 }
 
 // settingsReader gathers the faults of all settings.
@@ -68,8 +79,10 @@ type settingsReader struct {
 
 func (r *settingsReader) refuse(name, want string) {
 	source := "--" + name
-	if !r.flags.Changed(name) {
-		source = envPrefix + "_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+	if variable := envPrefix + "_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_")); !r.flags.Changed(name) && os.Getenv(variable) != "" {
+		source = variable
+	} else if !r.flags.Changed(name) && r.values.InConfig(name) {
+		source = name + " in " + r.values.ConfigFileUsed()
 	}
 	r.err = errors.Join(r.err, fmt.Errorf("%s is %q; give %s", source, r.values.GetString(name), want))
 }
@@ -77,7 +90,7 @@ func (r *settingsReader) refuse(name, want string) {
 func (r *settingsReader) size(name string, most uint64) int {
 	size, err := humanize.ParseBytes(r.values.GetString(name))
 	if err != nil || size == 0 || size > most {
-		r.refuse(name, fmt.Sprintf("a size such as %s, from 1 byte to %s", r.flags.Lookup(name).DefValue, humanize.IBytes(most)))
+		r.refuse(name, fmt.Sprintf("a size such as %s, from 1 byte to %s", cmp.Or(r.flags.Lookup(name).DefValue, "8GiB"), humanize.IBytes(most)))
 	}
 	return int(size)
 }
@@ -88,6 +101,14 @@ func (r *settingsReader) duration(name string, least time.Duration) time.Duratio
 		r.refuse(name, fmt.Sprintf("a time such as %s, of at least %s", r.flags.Lookup(name).DefValue, least))
 	}
 	return duration
+}
+
+func (r *settingsReader) boolean(name string) bool {
+	value, err := strconv.ParseBool(r.values.GetString(name))
+	if err != nil {
+		r.refuse(name, "true or false")
+	}
+	return value
 }
 
 func (r *settingsReader) level(name string) zapcore.Level {

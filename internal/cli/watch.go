@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/shamal-stream/shamal/internal/connector"
 	"github.com/shamal-stream/shamal/internal/topology"
 	"github.com/shamal-stream/shamal/internal/watch"
 )
@@ -113,7 +114,7 @@ func (w *watching) outputs(t *topology.Topology) []string {
 		}
 	}
 	for _, c := range t.Components {
-		if path := filePath(c); !c.Spout && path != "" {
+		if path := connector.FilePath(&c); !c.Spout && path != "" {
 			paths = append(paths, t.Abs(path))
 		}
 	}

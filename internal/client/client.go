@@ -62,11 +62,11 @@ func New(config Config) (*Client, error) {
 		return nil, err
 	}
 	for _, server := range c.servers {
-		if server.Scheme == "http" && !isLoopback(server.Hostname()) && c.token != "" && !config.AllowCleartext {
+		if server.Scheme == "http" && !IsLoopback(server.Hostname()) && c.token != "" && !config.AllowCleartext {
 			return nil, fmt.Errorf("the token would go to %s unencrypted; use https://, or pass --allow-cleartext on a network that you trust", server)
 		}
 	}
-	roots, err := readRoots(config.CAFile)
+	roots, err := ReadRoots(config.CAFile)
 	if err != nil {
 		return nil, err
 	}
@@ -88,8 +88,8 @@ func New(config Config) (*Client, error) {
 // Close ends the connections that are not in use.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
-// readRoots returns nil, which means the system's, when there is no file.
-func readRoots(path string) (*x509.CertPool, error) {
+// ReadRoots returns nil, which means the system's, when there is no file.
+func ReadRoots(path string) (*x509.CertPool, error) {
 	if path == "" {
 		return nil, nil
 	}

@@ -63,7 +63,7 @@ func parseServer(text string) (*url.URL, error) {
 	if address, _ := netip.ParseAddr(host); host == "" || address.IsUnspecified() {
 		host = "127.0.0.1"
 	}
-	if bare && isLoopback(host) {
+	if bare && IsLoopback(host) {
 		scheme = "http"
 	}
 	if bare && port == "" {
@@ -75,7 +75,8 @@ func parseServer(text string) (*url.URL, error) {
 	}, nil
 }
 
-func isLoopback(host string) bool {
+// IsLoopback reports whether a host is this machine by its very name.
+func IsLoopback(host string) bool {
 	address, _ := netip.ParseAddr(host)
 	return host == "localhost" || address.IsLoopback()
 }

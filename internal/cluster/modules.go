@@ -114,8 +114,9 @@ func (s *Store) DeleteModule(ctx context.Context, tenant, name, digest string) e
 			return err
 		}
 		doomed = slices.DeleteFunc(slices.Clone(m.Versions), func(v ModuleVersion) bool { return digest != "" && v.Digest != digest })
+		used := Users(topologies)
 		for _, v := range doomed {
-			if users := Users(topologies, name+"@"+v.Digest); len(users) > 0 {
+			if users := used[name+"@"+v.Digest]; len(users) > 0 {
 				return api.Errorf(api.InUse, "module %s@%s is in use by %s; upgrade or kill that first", name, v.Digest, strings.Join(users[:min(len(users), 10)], ", "))
 			}
 		}
@@ -135,12 +136,17 @@ func (s *Store) DeleteModule(ctx context.Context, tenant, name, digest string) e
 	return err
 }
 
-// Users names the topologies that use NAME@DIGEST. It is never nil.
-func Users(topologies []*Topology, ref string) []string {
-	users := []string{}
+// Users has, by NAME@DIGEST, the topologies that run a module or may be about to.
+func Users(topologies []*Topology) map[string][]string {
+	users := map[string][]string{}
 	for _, t := range topologies {
-		if t.Uses(ref) {
-			users = append(users, t.Name)
+		var refs []string
+		for _, plan := range t.Plans() {
+			refs = append(refs, plan.Modules...)
+		}
+		slices.Sort(refs)
+		for _, ref := range slices.Compact(refs) {
+			users[ref] = append(users[ref], t.Name)
 		}
 	}
 	return users

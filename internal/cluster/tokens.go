@@ -26,12 +26,13 @@ func (s *Store) Token(ctx context.Context, token string) (*Token, error) {
 	return t, err
 }
 
-// SetAdminToken makes token the operator's, and revokes the one before it.
-func (s *Store) SetAdminToken(ctx context.Context, token string) error {
+// SetAdminToken makes token the operator's, and revokes the one before it. If
+// there is one and replace is false, it changes nothing. It reports whether token is now the operator's.
+func (s *Store) SetAdminToken(ctx context.Context, token string, replace bool) (ours bool, err error) {
 	hash := hashOf(token)
-	return untilFresh(func() error {
+	err = untilFresh(func() error {
 		old, revision, err := get[string](ctx, s, s.key("admin"))
-		if err != nil || old != nil && *old == hash {
+		if ours = old != nil && *old == hash; err != nil || ours || old != nil && !replace {
 			return err
 		}
 		operations := []clientv3.Op{
@@ -42,12 +43,8 @@ func (s *Store) SetAdminToken(ctx context.Context, token string) error {
 			operations = append(operations, clientv3.OpDelete(s.key("tokens", *old)))
 		}
 		_, err = s.write(ctx, []clientv3.Cmp{unchanged(s.key("admin"), revision)}, operations...)
+		ours = err == nil
 		return err
 	})
-}
-
-// HasAdminToken reports whether the operator has a token yet.
-func (s *Store) HasAdminToken(ctx context.Context) (bool, error) {
-	hash, _, err := get[string](ctx, s, s.key("admin"))
-	return hash != nil, err
+	return ours, err
 }

@@ -194,8 +194,3 @@ func (t *Topology) Plans() []Plan {
 	}
 	return plans
 }
-
-// Uses reports whether any of Plans has a module.
-func (t *Topology) Uses(ref string) bool {
-	return slices.ContainsFunc(t.Plans(), func(p Plan) bool { return slices.Contains(p.Modules, ref) })
-}

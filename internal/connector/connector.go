@@ -12,6 +12,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/connector/setting"
 	"github.com/shamal-stream/shamal/internal/connector/sink"
 	"github.com/shamal-stream/shamal/internal/topology"
+	"github.com/shamal-stream/shamal/internal/tuple"
 )
 
 type builtIn struct {
@@ -68,3 +69,16 @@ func Settings(kind component.Kind) map[string][]setting.Setting {
 	}
 	return byName
 }
+
+// FilePath is the path of a file spout or bolt, and otherwise "".
+func FilePath(c *topology.Component) string {
+	if c.Uses != "file" {
+		return ""
+	}
+	value, _ := tuple.Field(c.Config, "path")
+	path, _ := tuple.String(value)
+	return string(path)
+}
+
+// ReadsStdin reports whether a component is a spout that does.
+func ReadsStdin(c *topology.Component) bool { return c.Spout && FilePath(c) == "-" }

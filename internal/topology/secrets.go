@@ -26,7 +26,15 @@ func checkSecrets(s *section, n *node) {
 // ResolveSecrets replaces each ${secret:NAME} in the values of env and config.
 // A secret's own text is not searched. On an error t is left as it was.
 func (t *Topology) ResolveSecrets(lookup func(name string) (string, bool)) error {
-	r := resolver{topology: t, lookup: lookup}
+	return t.resolveSecrets(resolver{topology: t, lookup: lookup, remedy: "for shamal run, export an environment variable of that name"})
+}
+
+// RefuseSecrets has an error for each secret that t names.
+func (t *Topology) RefuseSecrets(remedy string) error {
+	return t.resolveSecrets(resolver{topology: t, lookup: func(string) (string, bool) { return "", false }, remedy: remedy})
+}
+
+func (t *Topology) resolveSecrets(r resolver) error {
 	resolved := slices.Clone(t.Components)
 	for i := range resolved {
 		c := &resolved[i]
@@ -47,6 +55,7 @@ type resolver struct {
 	Problems
 	topology *Topology
 	lookup   func(name string) (string, bool)
+	remedy   string
 }
 
 func (r *resolver) text(text string, path []string) string {
@@ -54,7 +63,7 @@ func (r *resolver) text(text string, path []string) string {
 		name := reference[len(secretPrefix) : len(reference)-1]
 		value, ok := r.lookup(name)
 		if !ok {
-			r.At(r.topology, path, "the secret %s is not set; for shamal run, export an environment variable of that name", quote(name))
+			r.At(r.topology, path, "the secret %s is not set; %s", quote(name), r.remedy)
 		}
 		return value
 	})

@@ -68,6 +68,12 @@ func (t *Topology) ErrorAt(path []string, format string, args ...any) error {
 	return &Error{File: t.File, Place: t.placeOf(path), Message: fmt.Sprintf(format, args...)}
 }
 
+// IsGiven reports whether the file, or a --set, has a key.
+func (t *Topology) IsGiven(path ...string) bool {
+	_, found := t.Source.find(path)
+	return found
+}
+
 // TextAt returns what was typed for a key whose value was not read as a string,
 // so that a file named 1.10, or [draft] in --set, can be used where text is wanted.
 func (t *Topology) TextAt(path []string) (string, bool) {

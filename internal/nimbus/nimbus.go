@@ -1,0 +1,125 @@
+// Package nimbus serves the API. It keeps no state: it checks and stores what
+// users order, and reads back what the leader and the supervisors have done. It
+// never compiles or runs a module in its own process.
+package nimbus
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"go.uber.org/zap"
+
+	"github.com/shamal-stream/shamal/internal/api"
+	"github.com/shamal-stream/shamal/internal/cluster"
+	"github.com/shamal-stream/shamal/internal/machine"
+	"github.com/shamal-stream/shamal/internal/vet"
+)
+
+// Config is what the API works with.
+type Config struct {
+	Store         *cluster.Store
+	Vetter        *vet.Vetter
+	MaxModuleSize int64
+	// SpoolDir holds uploads while they arrive.
+	SpoolDir string
+	// Closing ends the requests that are only waiting.
+	Closing <-chan struct{}
+	Log     *zap.Logger
+}
+
+type server struct {
+	Config
+	api   huma.API
+	asker machine.Asker
+	// checking bounds how many uploads are in memory at once.
+	checking chan struct{}
+}
+
+const concurrentUploads = 4
+
+// huma keeps its error type in a global.
+var useOwnErrors = sync.OnceFunc(func() { huma.NewError = requestError })
+
+// Handler serves every route.
+func Handler(config Config) http.Handler {
+	useOwnErrors()
+	routes := http.NewServeMux()
+	s := &server{Config: config, checking: make(chan struct{}, concurrentUploads)}
+	s.api = humago.New(routes, describe())
+	s.api.UseMiddleware(s.authenticate)
+	s.moduleRoutes()
+	s.orderRoutes()
+	s.statusRoutes()
+	s.deadLetterRoutes()
+	s.machineRoutes()
+	document := sync.OnceValue(func() []byte {
+		text, _ := json.Marshal(s.api.OpenAPI()) // A test holds it to be valid.
+		return text
+	})
+	routes.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(document())
+	})
+	routes.HandleFunc("GET /healthz", s.health)
+	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		writeError(w, api.Errorf(api.NotFound, "there is no route %.16s %.200q; /openapi.json lists them", r.Method, r.URL.Path))
+	})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store")
+		routes.ServeHTTP(w, r)
+	})
+}
+
+func describe() huma.Config {
+	config := huma.DefaultConfig("Shamal", "1")
+	// huma's own pages would need no token, and load scripts from another site.
+	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
+	config.RejectUnknownQueryParameters = true
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Security = []map[string][]string{{"token": {}}}
+	return config
+}
+
+func (s *server) health(w http.ResponseWriter, r *http.Request) {
+	if s.Store.Ping(r.Context()) != nil {
+		writeError(w, api.Errorf(api.Unavailable, "etcd cannot be reached"))
+		return
+	}
+	_, _ = w.Write([]byte("ok\n"))
+}
+
+// reply is a JSON response.
+type reply[T any] struct{ Body T }
+
+// route registers a handler, which gets its caller's tenant. pattern is a method and a path.
+func route[In, Out any](s *server, pattern string, op huma.Operation, handle func(ctx context.Context, tenant string, in *In) (*Out, error)) {
+	method, path, _ := strings.Cut(pattern, " ")
+	op.Method, op.Path = method, api.Prefix+path
+	huma.Register(s.api, op, func(ctx context.Context, in *In) (*Out, error) {
+		out, err := handle(ctx, ctx.Value(callerKey{}).(*cluster.Token).Tenant, in)
+		if err != nil {
+			return nil, s.public(ctx, err)
+		}
+		return out, nil
+	})
+}
+
+// waiting returns a context for a request that has nothing to do but wait.
+func (s *server) waiting(ctx context.Context, seconds int) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(seconds)*time.Second)
+	go func() {
+		select {
+		case <-s.Closing:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, cancel
+}

@@ -78,6 +78,11 @@ func (a *app) serve(r *settingsReader, config daemon.Config, limits vet.Limits) 
 	if config.Supervisor != nil {
 		config.Supervisor.WorkerTimeout = a.settings.workerTimeout
 	}
+	if config.Health, err = r.listenForProbes(); err != nil {
+		return err
+	} else if config.Health != nil {
+		defer config.Health.Close()
+	}
 	a.settings.cacheRoot = cmp.Or(a.settings.cacheRoot, filepath.Join(config.DataDir, "cache"))
 	if a.settings.CacheDir, err = a.settings.cache("tenants"); err != nil {
 		return fmt.Errorf("cannot keep compiled modules: %w; name a writable --data-dir or --cache-dir", err)

@@ -27,6 +27,23 @@ func (r *settingsReader) listen(secure bool) (net.Listener, error) {
 	return net.ListenTCP("tcp", address)
 }
 
+// listenForProbes returns nil unless this command has --health-listen and it is given.
+func (r *settingsReader) listenForProbes() (net.Listener, error) {
+	text := r.values.GetString("health-listen")
+	if text == "" || r.flags.Lookup("health-listen") == nil {
+		return nil, nil
+	}
+	address, err := net.ResolveTCPAddr("tcp", text)
+	if err != nil {
+		return nil, usageError{fmt.Errorf("--health-listen: %w; give HOST:PORT, such as 127.0.0.1:7629", err)}
+	}
+	listener, err := net.ListenTCP("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("--health-listen: %w", err)
+	}
+	return listener, nil
+}
+
 func (r *settingsReader) serverTLS() *tls.Config {
 	if certificates := r.certificates("tls-cert-file", "tls-key-file"); certificates != nil {
 		return &tls.Config{Certificates: certificates}

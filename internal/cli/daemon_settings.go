@@ -61,6 +61,7 @@ func addDaemonFlags(flags *pflag.FlagSet, role roles) {
 	if role == (roles{supervisor: true}) {
 		flags.String("listen", "", "the `HOST:PORT` for nimbus's questions; workers take other ports of HOST (default: 127.0.0.1:0)")
 		flags.String("advertise", "", "the `HOST` by which other machines reach this one (default: that of --listen)")
+		flags.String("health-listen", "", "serve /healthz, in the clear, on `HOST:PORT`: 200 once this machine has joined the cluster")
 	}
 }
 

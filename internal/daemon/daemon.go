@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"path/filepath"
 	"time"
 
@@ -38,6 +39,8 @@ type Config struct {
 	Nimbus *Nimbus
 	// Supervisor needs only the settings that the fields above do not give.
 	Supervisor *machine.Config
+	// Health, if not nil, tells probes whether the supervisor has joined the cluster.
+	Health net.Listener
 }
 
 // Run serves until leave ends and the machine's workers have moved or drained.
@@ -59,6 +62,9 @@ func Run(leave, abort context.Context, config Config) error {
 		c.Store, c.Name, c.DataDir, c.Lease, c.Vetter, c.Log = store, config.Name, config.DataDir, config.Lease, config.Vetter, config.Log
 		if supervisor, err = machine.New(c); err != nil {
 			return err
+		}
+		if config.Health != nil {
+			defer serveHealth(config.Health, supervisor.Joined())()
 		}
 	}
 	roles, running := errgroup.WithContext(abort)

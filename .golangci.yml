@@ -70,6 +70,26 @@ linters:
             - github.com/shamal-stream/shamal/wasmhost
           deny:
             - {pkg: github.com/shamal-stream/shamal, desc: wasmhost implements Spout and Bolt and knows no more}
+        scheduler:
+          files: ["**/internal/scheduler/**", "!$test"]
+          deny:
+            - {pkg: github.com/shamal-stream/shamal, desc: the scheduler is a pure function}
+            - {pkg: time, desc: the scheduler has no clock}
+            - {pkg: os, desc: the scheduler does no I/O}
+        workers:
+          files: ["**/internal/worker/**", "**/internal/supervisor/**", "**/internal/control/**"]
+          deny:
+            - {pkg: github.com/shamal-stream/shamal/internal/cluster, desc: run and the cluster share this code}
+            - {pkg: github.com/shamal-stream/shamal/internal/blobs, desc: run and the cluster share this code}
+        etcd:
+          files: ["!**/internal/cluster/**", "!$test"]
+          deny:
+            - {pkg: go.etcd.io, desc: only internal/cluster knows the keys}
+        nimbus:
+          files: ["**/internal/nimbus/**", "**/internal/leader/**", "!$test"]
+          deny:
+            - {pkg: github.com/shamal-stream/shamal/wasmhost, desc: nimbus never compiles or runs a module in its own process}
+            - {pkg: github.com/shamal-stream/shamal/internal/catalog, desc: nimbus never compiles or runs a module in its own process}
         guest-sdk:
           files: ["**/guest-sdk/**", "!$test"]
           list-mode: strict

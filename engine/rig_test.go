@@ -39,6 +39,7 @@ type rig struct {
 	topology.Topology
 	definitions  map[string]component.Definition
 	maxTupleSize int
+	replayOnly   bool
 	stores       stores
 	log          *zap.Logger
 	logs         *observer.ObservedLogs
@@ -142,7 +143,7 @@ func (r *rig) prepare(index, deaths int) (launch func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	w, err := New(Config{
 		Topology: &r.Topology, Index: index, Components: r.definitions, Positions: livePositions{ctx, &r.stores},
-		DeadLetters: &r.stores, MaxTupleSize: r.maxTupleSize, RecentDeaths: deaths, Log: r.log,
+		DeadLetters: &r.stores, MaxTupleSize: r.maxTupleSize, RecentDeaths: deaths, ReplayOnly: r.replayOnly, Log: r.log,
 	})
 	if err != nil {
 		r.t.Fatalf("New: %v", err)

@@ -67,7 +67,7 @@ var fileKeys = []Key{
 
 var componentKeys = []Key{
 	{Name: "uses", Type: TypeText, Help: "The built-in to run. Give this or `module`"},
-	{Name: "module", Type: TypeText, Help: "The WebAssembly file to run"},
+	{Name: "module", Type: TypeText, Help: "The WebAssembly file to run or, in a cluster, an upload as `NAME` or `NAME@sha256:...`"},
 	{Name: "config", Type: TypeAnyMap, Help: "Handed to the component when it opens"},
 	{Name: "parallelism", Type: TypeInteger, Default: "1", Min: "1", Max: "4096", Help: "Executors"},
 	{Name: "tasks", Type: TypeInteger, Min: "1", Max: "4096", Help: "Instances, shared between the executors. Default and least: `parallelism`"},

@@ -1,0 +1,63 @@
+package cluster
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/shamal-stream/shamal/engine"
+)
+
+// The sample has every key and field of format 1. It must never be changed.
+func TestFormat1OpensWhole(t *testing.T) {
+	s, ctx := newStore(t), t.Context()
+	var sample map[string]json.RawMessage
+	check(json.Unmarshal(must(os.ReadFile("testdata/format-1.json")), &sample))
+	for key, value := range sample {
+		must(s.etcd.Put(ctx, s.key(key), string(value)))
+	}
+	check(s.blobs.Put(ctx, "tenants/tenant/modules/one.wasm", strings.NewReader("module")))
+
+	live, top := <-follow(t, s), must(s.Topology(ctx, key))
+	version, cursor := must(s.Version(ctx, top, 2)), must(s.Cursors(ctx, top.ID))[0]
+	for key, opened := range map[string]any{
+		"live/topologies/tenant/numbers":           top,
+		"live/machines/a":                          live.Machines["a"],
+		"live/reports/tenant/numbers/RUN/a":        live.Reports[ShareKey{key, "RUN", "a"}],
+		"modules/tenant/split":                     must(s.Module(ctx, "tenant", "split")),
+		"owned/" + top.ID + "/versions/0000000002": version,
+		"owned/" + top.ID + "/cursors/lines/0":     cursor,
+		"tokens/" + hashOf("the token"):            must(s.Token(ctx, "the token")),
+		"leader/1":                                 must(s.Leader(ctx)),
+	} {
+		var got, want any
+		check(json.Unmarshal([]byte(encode(opened)), &got))
+		check(json.Unmarshal(sample[key], &want))
+		equal(t, key, got, want)
+	}
+	parsed := must(version.Parse("numbers", top.Settled.Shape))
+	equal(t, "workers and max_pending", []int{parsed.Workers, parsed.MaxPending}, []int{2, 7})
+	equal(t, "the module", string(must(s.Fetch(ctx, "tenant", parsed.Components[1].Module))), "module")
+	equal(t, "the cursor", must(engine.Resume(cursor.Position)), cursor.Position)
+	equal(t, "drained", live.Drained, map[string]bool{"a": true})
+	equal(t, "the operator's token stands", must(s.SetAdminToken(ctx, "the token", false)), true)
+	wantError(t, "the fence", s.PutCursors(ctx, top.ID, "RUN", []Cursor{*cursor}), nil)
+}
+
+func TestARecordThatCannotBeReadIsNamedAndLeftAlone(t *testing.T) {
+	for value, want := range map[string]string{
+		`{"format":2,"record":{"want":"reshaped"}}`: "it has format 2, and this shamal reads up to 1; upgrade shamal",
+		`{"format":1,"record":{"want"`:              "cannot be read",
+		`{"kind":"Pod"}`:                            "it is not Shamal's",
+	} {
+		s, ctx := newStore(t), t.Context()
+		must(s.etcd.Put(ctx, s.topologyKey(key), value))
+		if err := s.Edit(ctx, key, func(*Edit) error { return nil }); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s gave %v, want %s", value, err, want)
+		}
+		equal(t, "unreadable", (<-follow(t, s)).Unreadable, []Key{key})
+		equal(t, "the record", string(must(s.etcd.Get(ctx, s.topologyKey(key))).Kvs[0].Value), value)
+	}
+}

@@ -16,6 +16,9 @@ if grep '"Action":"skip".*"Test":' "$events"; then
 	exit 1
 fi
 
+# A module of its own. Its tests run the command, which the test cache cannot see.
+go test -C deploy -count=1 ./...
+
 for script in guest-sdk/*/test.sh; do
 	echo "$script"
 	"$script"

@@ -27,11 +27,12 @@ func ensureAdminToken(ctx context.Context, config *Config, store *cluster.Store)
 	path := config.Nimbus.AdminTokenFile
 	text, err := os.ReadFile(path)
 	token, fresh := strings.TrimSpace(string(text)), errors.Is(err, fs.ErrNotExist)
-	if fresh {
+	switch {
+	case fresh:
 		token = "shamal_" + rand.Text()
-	} else if err != nil {
+	case err != nil:
 		return err
-	} else if !tokenPattern.MatchString(token) {
+	case !tokenPattern.MatchString(token):
 		return fmt.Errorf("%s is not a token; write 24 to 512 random ASCII characters with no spaces, or remove the file", path)
 	}
 	// An embedded etcd has no other nimbus, so a missing file there asks for a new token.

@@ -205,7 +205,8 @@ func (s *step) end() {
 			run.Stop = cmp.Or(run.Stop, cluster.Drain)
 		}
 		// A plan reads nothing until it has proved that it opens, and is not activated on its way out.
-		run.Active = s.Active && (run.Active || run.Plan.ID == s.Want.ID && run.Plan.ID == s.Settled.ID)
+		proven, wanted := run.Plan.ID == s.Settled.ID, run.Plan.ID == s.Want.ID
+		run.Active = s.Active && (run.Active || proven && wanted)
 	} else if s.Kill != "" && s.Exists() {
 		s.Gone, s.Next = s.now, nil
 	}

@@ -71,11 +71,12 @@ func (p *presence) keep(ctx context.Context) error {
 	var takenSince time.Time
 	for ctx.Err() == nil {
 		err := p.holdLease(ctx)
-		if !errors.Is(err, cluster.ErrNameTaken) {
+		switch {
+		case !errors.Is(err, cluster.ErrNameTaken):
 			takenSince = time.Time{}
-		} else if takenSince.IsZero() {
+		case takenSince.IsZero():
 			takenSince = time.Now()
-		} else if time.Since(takenSince) > 2*p.ttl+5*time.Second { // A dead one's record would have expired.
+		case time.Since(takenSince) > 2*p.ttl+5*time.Second: // A dead one's record would have expired.
 			return fmt.Errorf("%w: %q; give each a --name of its own", err, p.machine.Name)
 		}
 		if ctx.Err() == nil {

@@ -2,7 +2,7 @@
 # Usage: toolchains.sh DIR. Installs into DIR what `make test-all` and `make lint` need besides Go.
 set -eu
 prefix=$1
-packages="golangci-lint=2.12.2 shellcheck rust=1.96.0 rust-std-wasm32-unknown-unknown=1.96.0 zig=0.15.2 nodejs=22 seaweedfs=4.18 etcd"
+packages="golangci-lint=2.12.2 shellcheck rust=1.96.0 rust-std-wasm32-unknown-unknown=1.96.0 zig=0.15.2 nodejs=22 seaweedfs=4.18"
 gotestsum=gotest.tools/gotestsum@v1.13.0
 
 if [ "$(cat "$prefix/installed" 2>/dev/null)" != "$packages $gotestsum" ]; then

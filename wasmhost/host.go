@@ -13,6 +13,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"net/http"
+	"os"
 	"sync"
 
 	"github.com/dustin/go-humanize"
@@ -49,6 +51,17 @@ type Config struct {
 	LogLineSize int
 	// LogBytesPerSecond bounds each task's log. The default is 1 MiB.
 	LogBytesPerSecond int
+
+	// OpenMount opens a mount's directory on the host: once to check it, and
+	// again for each instance. It must not block on a FIFO. The default is os.OpenRoot.
+	OpenMount func(dir string) (*os.Root, error)
+	// Transport carries guests' HTTP requests, each redirect as a round trip of its
+	// own. Guests see the text of its errors. Nil fails every request as unavailable.
+	Transport http.RoundTripper
+	// Pace is called by a running guest about every millisecond, and in each of its
+	// calls to the host, so it must be cheap. It may block to throttle the guest, until
+	// ctx, the instance's, ends. That time is not charged to Options.Timeout.
+	Pace func(ctx context.Context)
 }
 
 // Host loads modules. Any goroutine may call it.

@@ -47,6 +47,7 @@ type instance struct {
 	process *wasi.Process
 	log     *guestlog.Log
 	watch   watchdog
+	pace    func(context.Context)
 
 	// calls leads the host's functions back to this instance.
 	calls  context.Context
@@ -63,7 +64,7 @@ func (d *definition) newInstance(ctx context.Context, task component.Task, r rol
 		return nil, err
 	}
 	task.Log, task.MaxTupleSize = cmp.Or(task.Log, zap.NewNop()), cmp.Or(task.MaxTupleSize, tuple.MaxSize)
-	in := &instance{definition: d, task: task, lifetime: ctx, role: r, watch: watchdog{timeout: d.options.Timeout}}
+	in := &instance{definition: d, task: task, lifetime: ctx, role: r, watch: watchdog{timeout: d.options.Timeout}, pace: host.config.Pace}
 	in.log = guestlog.New(task.Log, host.config.LogLineSize, d.allowance(task.Index), in.countDropped)
 	defer func() {
 		if err != nil {
@@ -127,8 +128,13 @@ func (in *instance) countDropped(bytes int) {
 	}
 }
 
-// Check stops a guest that is cancelled or out of time.
+// Check paces the guest, and stops it if it is cancelled or out of time.
 func (in *instance) Check() {
+	if in.pace != nil {
+		began := in.watch.mark()
+		in.pace(in.lifetime)
+		in.watch.excuse(began, costPerHandover)
+	}
 	stopIf(in.lifetime.Err())
 	if in.watch.expired() {
 		stop(in.timedOut())

@@ -123,7 +123,10 @@ func (d *definition) initialMemory() int64 {
 }
 
 func (d *definition) system(name string) wasi.Config {
-	return wasi.Config{Args: append([]string{cmp.Or(name, "guest")}, d.options.Args...), Env: d.options.Env, Mounts: d.options.Mounts}
+	return wasi.Config{
+		Args: append([]string{cmp.Or(name, "guest")}, d.options.Args...), Env: d.options.Env,
+		Mounts: d.options.Mounts, OpenMount: d.module.host.config.OpenMount,
+	}
 }
 
 func (d *definition) allowance(task int) *guestlog.Allowance {

@@ -18,7 +18,16 @@ import (
 // entriesAtOnce is how much of a directory is read between two looks at the deadline.
 const entriesAtOnce = 256
 
-func openRoot(guestPath, dir string) (*os.Root, error) {
+func (c Config) openRoot(guestPath string) (*os.Root, error) {
+	dir := c.Mounts[guestPath]
+	if c.OpenMount != nil {
+		// Nothing is looked at first: an error must not tell what a refused path is.
+		root, err := c.OpenMount(dir)
+		if err != nil {
+			return nil, fmt.Errorf("mounts: %q: %w", guestPath, err)
+		}
+		return root, nil
+	}
 	// Looking first keeps a FIFO from blocking the open.
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
 		return nil, fmt.Errorf("mounts: %q: %q is not a directory; mount the directory that holds it", guestPath, dir)

@@ -48,6 +48,8 @@ type Config struct {
 	Env  map[string]string
 	// Mounts maps a guest's path to a directory of the host.
 	Mounts map[string]string
+	// OpenMount, if set, opens those directories.
+	OpenMount func(dir string) (*os.Root, error)
 	// Now and Random, if set, replace the real clocks and random bytes.
 	Now    func() time.Time
 	Random io.Reader
@@ -67,7 +69,7 @@ func (c Config) Check() error {
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(c.Mounts)) {
-		root, err := openRoot(path, c.Mounts[path])
+		root, err := c.openRoot(path)
 		if err == nil {
 			err = root.Close()
 		}
@@ -99,7 +101,7 @@ func NewProcess(config Config, guest Guest, memory *linear.Memory) (*Process, wa
 	p.epoch = p.now().Add(-time.Second)
 	mounts := wazero.NewFSConfig()
 	for _, path := range slices.Sorted(maps.Keys(config.Mounts)) {
-		root, err := openRoot(path, config.Mounts[path])
+		root, err := config.openRoot(path)
 		if err != nil {
 			return nil, nil, errors.Join(err, p.Close())
 		}

@@ -50,7 +50,7 @@ type Change struct {
 	Unplaced   string  `json:"unplaced,omitempty" doc:"Why a pending change is waiting for a machine"`
 	Error      *Error  `json:"error,omitempty" doc:"Why it failed"`
 	RolledBack int     `json:"rolled_back_to,omitempty" doc:"The version that runs in place of one that failed"`
-	Paused     float64 `json:"paused_seconds,omitempty" doc:"From the order to drain until the new spouts were reading"`
+	Paused     float64 `json:"paused_seconds,omitempty" doc:"From the order to drain until the new spouts were reading, or the old were back. Absent if none was stopped"`
 	CutShort   bool    `json:"drain_cut_short,omitempty" doc:"Messages were still in flight when the drain ended"`
 
 	Replayed     int `json:"replayed,omitempty" doc:"Dead letters that were processed, and deleted"`

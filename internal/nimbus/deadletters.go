@@ -32,6 +32,10 @@ func (s *server) deadLetterRoutes() {
 		OperationID: "replay-dead-letters", Summary: "Send dead letters again, and delete those that succeed", MaxBodyBytes: maxSelectionBody,
 	}, s.replayLetters)
 	route(s, "POST"+path+"/purge", huma.Operation{OperationID: "purge-dead-letters", Summary: "Delete dead letters", MaxBodyBytes: maxSelectionBody}, s.purgeLetters)
+	// An empty name, as from an unset variable, must not widen a purge.
+	component := s.api.OpenAPI().Components.Schemas.Map()["Selection"].Properties["component"]
+	component.MinLength = new(1)
+	component.PrecomputeMessages()
 }
 
 func archiveError(err error) error {

@@ -19,8 +19,7 @@ import (
 // shownFaults is how many of a request's faults are told at once.
 const shownFaults = 10
 
-// requestError words what huma finds wrong with a request. It reports a body
-// that was cut short as its own failure, so no status is taken for ours.
+// requestError words what huma finds wrong with a request.
 func requestError(status int, message string, faults ...error) huma.StatusError {
 	var details []string
 	for _, fault := range faults[:min(len(faults), shownFaults)] {

@@ -13,7 +13,7 @@ import (
 )
 
 type machinePath struct {
-	Name string `path:"name" pattern:"^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$"`
+	Name string `path:"name" pattern:"^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$" patternDescription:"1 to 128 letters, digits, -, _ and ., starting with a letter or digit"`
 }
 
 func (s *server) machineRoutes() {

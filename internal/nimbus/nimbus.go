@@ -6,7 +6,11 @@ package nimbus
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"net/http"
+	"net/url"
+	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -28,6 +32,8 @@ type Config struct {
 	MaxModuleSize int64
 	// SpoolDir holds uploads while they arrive.
 	SpoolDir string
+	// StallLimit is how long a body may pause as it arrives. Zero is 5 s.
+	StallLimit time.Duration
 	// Closing ends the requests that are only waiting.
 	Closing <-chan struct{}
 	Log     *zap.Logger
@@ -52,7 +58,7 @@ func Handler(config Config) http.Handler {
 	routes := http.NewServeMux()
 	s := &server{Config: config, checking: make(chan struct{}, concurrentUploads)}
 	s.api = humago.New(routes, describe())
-	s.api.UseMiddleware(s.authenticate)
+	s.api.UseMiddleware(s.authenticate, checkQuery, s.receiveDocument)
 	s.moduleRoutes()
 	s.orderRoutes()
 	s.statusRoutes()
@@ -67,14 +73,36 @@ func Handler(config Config) http.Handler {
 		_, _ = w.Write(document())
 	})
 	routes.HandleFunc("GET /healthz", s.health)
-	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		writeError(w, api.Errorf(api.NotFound, "there is no route %.16s %.200q; /openapi.json lists them", r.Method, r.URL.Path))
-	})
+	routes.HandleFunc("/", noRoute)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
+		hangUpUnlessRead(w, r)
+		// The mux would redirect a name such as ".." to another route.
+		if escaped := r.URL.EscapedPath(); escaped != path.Clean(escaped) {
+			noRoute(w, r)
+			return
+		}
 		routes.ServeHTTP(w, r)
 	})
+}
+
+func noRoute(w http.ResponseWriter, r *http.Request) {
+	writeError(w, api.Errorf(api.NotFound, "there is no route %.16s %.200q; /openapi.json lists them", r.Method, r.URL.Path))
+}
+
+// checkQuery refuses what huma would take for no parameter at all, and so for "every one".
+func checkQuery(ctx huma.Context, next func(huma.Context)) {
+	request, writer := humago.Unwrap(ctx)
+	query, err := url.ParseQuery(request.URL.RawQuery)
+	switch {
+	case err != nil:
+		writeError(writer, api.Errorf(api.BadRequest, "the query cannot be read: %.200s", err))
+	case request.Method != http.MethodGet && slices.ContainsFunc(slices.Collect(maps.Values(query)), func(values []string) bool { return values[0] == "" }):
+		writeError(writer, api.Errorf(api.BadRequest, "a query parameter is empty; give it a value, or leave it out"))
+	default:
+		next(ctx)
+	}
 }
 
 func describe() huma.Config {
@@ -100,8 +128,8 @@ type reply[T any] struct{ Body T }
 
 // route registers a handler, which gets its caller's tenant. pattern is a method and a path.
 func route[In, Out any](s *server, pattern string, op huma.Operation, handle func(ctx context.Context, tenant string, in *In) (*Out, error)) {
-	method, path, _ := strings.Cut(pattern, " ")
-	op.Method, op.Path = method, api.Prefix+path
+	method, below, _ := strings.Cut(pattern, " ")
+	op.Method, op.Path = method, api.Prefix+below
 	huma.Register(s.api, op, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handle(ctx, ctx.Value(callerKey{}).(*cluster.Token).Tenant, in)
 		if err != nil {

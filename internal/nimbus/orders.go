@@ -51,7 +51,7 @@ func (s *server) orderRoutes() {
 		return huma.Operation{OperationID: id, Summary: summary, DefaultStatus: http.StatusAccepted}
 	}
 	deploy := accepted("deploy", "Start a topology, or upgrade it")
-	deploy.MaxBodyBytes, deploy.BodyReadTimeout = maxDeployBody, time.Minute
+	deploy.MaxBodyBytes = maxDeployBody
 	route(s, "PUT /topologies/{name}", deploy, s.deploy)
 	route(s, "POST /topologies/{name}/rebalance", accepted("rebalance", "Change the number of workers or executors"), s.rebalance)
 	route(s, "POST /topologies/{name}/rollback", accepted("rollback", "Return to an earlier version"), s.rollback)
@@ -129,10 +129,20 @@ func (s *server) kill(ctx context.Context, tenant string, in *optionalOrder[api.
 	return s.change(ctx, in.key(tenant), cluster.ActionKill, func(e *cluster.Edit, c *cluster.Change) error {
 		supersede(e.Topology, c, cluster.ActionDeploy, cluster.ActionRollback, cluster.ActionRebalance, cluster.ActionActivate, cluster.ActionReplay)
 		if e.Kill, e.Replay = cmp.Or(e.Kill, cluster.Drain), nil; in.Body != nil && in.Body.Now {
-			e.Kill = cluster.Halt
+			hurry(e.Topology)
 		}
 		return nil
 	})
+}
+
+// hurry halts a topology, and tells whoever is waiting for it to drain.
+func hurry(t *cluster.Topology) {
+	for i := range t.Changes {
+		if c := &t.Changes[i]; c.State == api.ChangePending && c.Action == cluster.ActionKill && t.Kill == cluster.Drain {
+			c.CutShort = true
+		}
+	}
+	t.Kill = cluster.Halt
 }
 
 func (s *server) getChange(ctx context.Context, tenant string, in *changeQuery) (*reply[api.Change], error) {

@@ -2,6 +2,7 @@ package nimbus
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -38,7 +39,9 @@ func (s *server) rebalance(ctx context.Context, tenant string, in *order[api.Reb
 			return err
 		}
 		reshaped, err := v.Parse(e.Name, shape)
-		if err == nil {
+		if fault, ok := errors.AsType[*topology.Error](err); ok && fault.Set != "" { // The user wrote no --set.
+			return api.Errorf(api.BadRequest, "cannot rebalance %q: %s", e.Name, fault.Message)
+		} else if err == nil {
 			want(e.Topology, c, planOf(v, reshaped, shape))
 		}
 		return err

@@ -3,6 +3,7 @@ package nimbus
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -56,6 +57,8 @@ func stateOf(t *cluster.Topology) (state, reason string) {
 		return api.StateStarting, ""
 	case t.Want.ID != t.Settled.ID:
 		return api.StateChanging, t.Unplaced
+	case !flowing && t.Run == nil && time.Until(t.Trouble.RetryAt) > 0:
+		return api.StateRestarting, fmt.Sprintf("%s (trying again in %s)", t.Trouble.Message, time.Until(t.Trouble.RetryAt).Truncate(time.Second)+time.Second)
 	case !flowing:
 		return api.StateRestarting, t.Trouble.Message
 	case !t.Active:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -103,29 +104,33 @@ func (r *remote) await(ctx context.Context, w *waitOptions, name string, change 
 	defer giveUp(nil)
 	var unplaced blockage
 	unplaced.lasts(change.Unplaced)
-	announced, noRoom := false, errors.New("no room")
+	announced := false
 	change, err := r.client.Await(ctx, name, change, func(pending api.Change) {
 		if !announced {
 			announced = true
-			fmt.Fprintf(r.stderr, "waiting for the %s of %s\n", pending.Action, name)
+			fmt.Fprintf(r.stderr, "waiting for the %s of %s\n", actionNoun(pending), name)
 		}
 		if unplaced.lasts(pending.Unplaced) {
-			giveUp(noRoom)
+			giveUp(errors.New("no room"))
 		}
 	})
 	switch {
-	case errors.Is(err, noRoom):
-		return change, fmt.Errorf("%s is unplaced: %s\nThe %s stays in the cluster, and it starts once there is room", name, change.Unplaced, change.Action)
+	case err != nil && change.Unplaced != "":
+		return change, fmt.Errorf("%s is unplaced: %s\nThe %s stays in the cluster, and it starts once there is room", name, change.Unplaced, actionNoun(change))
 	case err != nil:
-		return change, fmt.Errorf("%w; the %s goes on in the cluster: see `shamal status %s`", err, change.Action, name)
+		return change, fmt.Errorf("%w; the %s goes on in the cluster: see `shamal status %s`", err, actionNoun(change), name)
 	case change.CutShort:
 		fmt.Fprintln(r.stderr, "warning: the drain was cut short, with messages still in flight")
 	}
 	return change, nil
 }
 
+func actionNoun(change api.Change) string {
+	return strings.Replace(change.Action, "activate", "activation", 1)
+}
+
 func printPending(name string, change api.Change) error {
-	return printResult("ordered the %s of %s, as change %s\n", change.Action, name, change.ID)
+	return printResult("ordered the %s of %s, as change %s\n", actionNoun(change), name, change.ID)
 }
 
 // changeFailure is the error of a change that failed, with its code.
@@ -133,14 +138,24 @@ func changeFailure(name string, change api.Change) error {
 	var err error = change.Error
 	switch {
 	case change.Error == nil:
-		err = fmt.Errorf("the %s of %s failed", change.Action, name)
+		err = fmt.Errorf("the %s of %s failed", actionNoun(change), name)
 	case change.Error.Code != api.InvalidTopology:
-		err = fmt.Errorf("the %s of %s failed: %w", change.Action, name, err)
+		err = fmt.Errorf("the %s of %s failed: %w", actionNoun(change), name, err)
 	}
 	if change.RolledBack > 0 {
-		err = fmt.Errorf("%w\n%s was rolled back to version %d", err, name, change.RolledBack)
+		err = fmt.Errorf("%w\n%s %s%s", err, name, fallbackText(change), pauseText(change))
+	} else if change.Error != nil && change.Error.Code == api.CannotStart && change.Action == "deploy" {
+		err = fmt.Errorf("%w\n%[2]s is kept, as failed; mend the cause and deploy again, or retry it with `shamal activate %[2]s`", err, name)
 	}
 	return err
+}
+
+// fallbackText says what became of the version that a failed change was to replace.
+func fallbackText(change api.Change) string {
+	if change.Paused > 0 {
+		return fmt.Sprintf("was rolled back to version %d", change.RolledBack)
+	}
+	return fmt.Sprintf("goes on undisturbed at version %d", change.RolledBack)
 }
 
 // pauseText ends a result with how long the stream paused, if it did.

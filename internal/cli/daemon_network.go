@@ -24,7 +24,11 @@ func (r *settingsReader) listen(secure bool) (net.Listener, error) {
 		return nil, usageError{fmt.Errorf("--listen %s reaches beyond loopback, where tokens would travel in the clear; "+
 			"give --tls-cert-file and --tls-key-file, or --allow-cleartext if the network is yours alone", r.values.GetString("listen"))}
 	}
-	return net.ListenTCP("tcp", address)
+	listener, err := net.ListenTCP("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("cannot serve the API: %w; give another address with --listen", err)
+	}
+	return listener, nil
 }
 
 // listenForProbes returns nil unless this command has --health-listen and it is given.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -71,8 +72,16 @@ func (r *settingsReader) readFile() {
 	if path == "" {
 		return
 	}
+	if !slices.Contains([]string{".yaml", ".yml", ".json", ".toml"}, filepath.Ext(path)) {
+		r.fault("cannot tell the format of the settings in %s; end its name with .yaml, .json or .toml", path)
+		return
+	}
 	r.values.SetConfigFile(path)
-	if err := r.values.ReadInConfig(); err != nil {
+	text, err := os.ReadFile(path)
+	if err == nil { // Only viper's YAML would skip a byte order mark.
+		err = r.values.ReadConfig(bytes.NewReader(bytes.TrimPrefix(text, []byte("\ufeff"))))
+	}
+	if err != nil {
 		r.fault("cannot read the settings in %s: %v", path, err)
 		return
 	}
@@ -83,6 +92,8 @@ func (r *settingsReader) readFile() {
 			r.fault("%s has the key %q, which is not a setting of this command; %s", path, key, topology.Hint(key, known))
 		} else if _, isList := r.values.Get(key).([]any); isList && key != "etcd" {
 			r.fault("%s has a list for %s, which takes one value", path, key)
+		} else if _, isMap := r.values.Get(key).(map[string]any); isMap {
+			r.fault("%s has a map for %s, which takes one value", path, key)
 		}
 	}
 }

@@ -135,7 +135,7 @@ func TestHowAChangeEnds(t *testing.T) {
 		"POST /topologies/t/deactivate": api.Errorf(api.BadRequest, "wrong"),
 		"POST /topologies/t/kill":       api.Errorf(api.Unauthenticated, "who?"),
 		"POST /topologies/t/rollback": api.Change{
-			Action: "rollback", State: api.ChangeFailed, Error: api.Errorf(api.CannotStart, "it trapped"), RolledBack: 3,
+			Action: "rollback", State: api.ChangeFailed, Error: api.Errorf(api.CannotStart, "it trapped"), RolledBack: 3, Paused: 0.2,
 		},
 		"POST /topologies/t/dead-letters/replay": api.Selected{Count: 3, Change: &api.Change{
 			State: api.ChangeFailed, Error: api.Errorf(api.ReplayFailed, "1 failed again"), Replayed: 2, ReplayFailed: 1,

@@ -77,7 +77,7 @@ func statusText(s *api.Status) string {
 func changeRows(changes []api.Change) [][]any {
 	var rows, failed [][]any
 	for _, change := range changes {
-		text := change.Action + " ordered at " + timeText(change.Ordered)
+		text := actionNoun(change) + " ordered at " + timeText(change.Ordered)
 		switch change.State {
 		case api.ChangePending:
 			if change.Unplaced != "" {
@@ -86,7 +86,7 @@ func changeRows(changes []api.Change) [][]any {
 			rows = append(rows, []any{"pending", text})
 		case api.ChangeFailed:
 			if change.RolledBack > 0 {
-				text += fmt.Sprintf(", rolled back to version %d", change.RolledBack)
+				text += fmt.Sprintf(", which left it at version %d", change.RolledBack)
 			}
 			if change.Error != nil {
 				text += ": " + change.Error.Message

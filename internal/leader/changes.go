@@ -34,14 +34,14 @@ func (s *step) settleChanges() {
 func (s *step) isThrough(c *cluster.Change) bool {
 	switch {
 	case !s.Exists():
-		c.CutShort = c.Action == cluster.ActionKill && s.CutShort && s.Kill == cluster.Drain
+		c.CutShort = c.Action == cluster.ActionKill && s.CutShort && (s.Kill == cluster.Drain || c.CutShort)
 		return true
 	case c.Action == cluster.ActionReplay:
 		// Bolts emit what they gathered from the letters only when a run of their own ends.
 		return (s.Replay == nil || s.Replay.ID != c.ID) && (s.Run == nil || !s.Run.ReplayOnly || s.Replay != nil)
 	case c.Error != nil:
 		// A failure is told once the rollback has come to something.
-		return s.Kill == "" && (s.steady() || !s.needsRun() || s.Unplaced != "" || s.Trouble.RetryAt.After(s.now))
+		return s.Kill == "" && (s.steady() || !s.needsRun() || s.Unplaced != "" || s.Trouble.RetryAt.After(s.now)) && s.isFlowing(c)
 	case c.Action == cluster.ActionActivate:
 		return s.isActivated(c)
 	case c.Action == cluster.ActionDeactivate:

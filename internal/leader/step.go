@@ -123,7 +123,11 @@ func (s *step) retire(p *progress) {
 	for _, r := range p.reports {
 		s.Past = cluster.Storable(report.Sum(s.Past, report.Past(r.Counts)))
 	}
-	s.Run, s.CutShort = nil, !p.all(isWhole)
+	// A run that never opened had nothing in flight, and must not hide how the drain before it went.
+	if s.Run.Opened || s.PausedAt.IsZero() {
+		s.CutShort = s.Run.Opened && !p.all(isWhole)
+	}
+	s.Run = nil
 }
 
 func (s *step) watchNext() {

@@ -52,7 +52,7 @@ func (c *cursors) read(ctx context.Context) ([]*cluster.Cursor, error) {
 	for _, cursor := range all {
 		if spout := c.spouts[cursor.Spout]; spout != nil && spout.Tasks != cursor.Tasks {
 			return nil, &vet.Refusal{Message: c.topology.ErrorAt(spout.Path("tasks"),
-				"%s has cursors for %d tasks, and would now have %d; keep tasks: %d, or kill the topology and deploy it again to read all input anew",
+				"%s has cursors for tasks: %d, and would now have %d; keep tasks: %d, or kill the topology and deploy it again to read all input anew",
 				spout.Label(), cursor.Tasks, spout.Tasks, cursor.Tasks).Error()}
 		}
 	}

@@ -3,6 +3,7 @@ package machine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -46,6 +47,7 @@ func (r *replayer) follow(ctx context.Context, order *cluster.Replay) {
 		replayed, err := r.archive.Replay(ctx, order.Filter, r.group)
 		if errors.Is(err, engine.ErrEnded) {
 			pause(ctx, finishWait)
+			err = fmt.Errorf("%w; deploy the topology again with --inactive, replay, and then activate it", err)
 		}
 		if err != nil {
 			replayed.Error = err.Error()

@@ -111,7 +111,7 @@ func (g *abiGuest) enter(c call, payload []byte) (int32, error) {
 	if g.failure != nil {
 		return 0, g.failure
 	}
-	g.call, g.payload = c, payload
+	g.call, g.payload, g.waited = c, payload, component.Wait{}
 	if g.batch != nil {
 		g.watch.expectBatch(g.batch.Len())
 	} else {
@@ -159,12 +159,17 @@ func (g *abiGuest) input(to []byte) {
 	g.watch.position = to[batchPositionAt:][:4]
 }
 
-func (g *abiGuest) Sleep(d time.Duration) {
+// flushBefore sends on what the guest has handed over, ahead of a wait.
+func (g *abiGuest) flushBefore(d time.Duration) {
 	if g.boltOutput != nil {
 		g.flushBeforeSleep(g.boltOutput, d)
 	} else if g.spoutOutput != nil {
 		g.flushBeforeSleep(g.spoutOutput, d)
 	}
+}
+
+func (g *abiGuest) Sleep(d time.Duration) {
+	g.flushBefore(d)
 	g.instance.Sleep(d)
 }
 

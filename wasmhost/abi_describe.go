@@ -19,6 +19,7 @@ func (d *definition) describe(ctx context.Context) (description component.Descri
 	if err != nil {
 		return description, err
 	}
+	g.describing = true
 	if err = g.start(); err == nil {
 		err = g.invoke(callDescribe, nil)
 	}

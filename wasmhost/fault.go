@@ -43,7 +43,11 @@ func violation(format string, args ...any) error {
 }
 
 func (in *instance) timedOut() error {
-	return fmt.Errorf("%w after %v (limits.timeout): %s", component.ErrTimeout, in.watch.timeout, in.role.overdue())
+	why := in.role.overdue()
+	if in.watch.waited > maxFreeWait {
+		why += fmt.Sprintf(", and has used up its %v of waiting for HTTP", maxFreeWait)
+	}
+	return fmt.Errorf("%w after %v (limits.timeout): %s", component.ErrTimeout, in.watch.timeout, why)
 }
 
 // fail records and returns the explanation of an error from wazero: one line

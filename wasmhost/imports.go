@@ -29,6 +29,10 @@ func offeredImports() (imports, error) {
 			"output": hostFunction(2, 0, func(in *instance, s []uint64) { in.abi.output(in.span("output", s[0], s[1])) }),
 			"log":    hostFunction(3, 0, (*instance).importLog),
 			"abort":  hostFunction(2, 0, (*instance).importAbort),
+
+			"http_send": hostFunction(2, 1, (*instance).importHTTPSend),
+			"http_wait": hostFunction(1, 1, (*instance).importHTTPWait),
+			"http_take": hostFunction(3, 0, (*instance).importHTTPTake),
 		},
 	}, err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/tuple"
 	"github.com/shamal-stream/shamal/wasmhost/internal/guestlog"
 	"github.com/shamal-stream/shamal/wasmhost/internal/linear"
+	"github.com/shamal-stream/shamal/wasmhost/internal/outbound"
 	"github.com/shamal-stream/shamal/wasmhost/internal/wasi"
 )
 
@@ -48,6 +49,12 @@ type instance struct {
 	log     *guestlog.Log
 	watch   watchdog
 	pace    func(context.Context)
+
+	// requests is nil until the first is sent, which an instance that is describing may not do.
+	requests   *outbound.Table
+	describing bool
+	// waited is for the call in progress, or the last.
+	waited component.Wait
 
 	// calls leads the host's functions back to this instance.
 	calls  context.Context
@@ -103,6 +110,9 @@ func (in *instance) release() (err error) {
 	}
 	in.failure = errInstanceClosed
 	in.log.Flush()
+	if in.requests != nil {
+		in.requests.Close()
+	}
 	if in.module != nil {
 		err = in.module.Close(context.Background())
 	}

@@ -51,7 +51,7 @@ func (d *definition) openStdioBolt(ctx context.Context, task component.Task) (co
 }
 
 func (b *stdioBolt) Execute(in *component.Input, out component.Output) error {
-	b.batch, b.out, b.taken = in, out, 0
+	b.batch, b.out, b.taken, b.waited = in, out, 0, component.Wait{}
 	_, err := b.resume()
 	b.batch, b.out = nil, nil
 	return err

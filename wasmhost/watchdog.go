@@ -28,6 +28,8 @@ type watchdog struct {
 	since time.Time
 	// seen is when the clock was last read.
 	seen time.Time
+	// waited is the time in http_wait since the last progress.
+	waited time.Duration
 
 	// position is that field of the batch, in the guest's memory, or nil.
 	position []byte
@@ -35,7 +37,7 @@ type watchdog struct {
 	reached, count uint32
 }
 
-func (w *watchdog) progress() { w.free, w.since = freeLooks, time.Time{} }
+func (w *watchdog) progress() { w.free, w.since, w.waited = freeLooks, time.Time{}, 0 }
 
 // expectBatch starts a call that has count tuples, or none.
 func (w *watchdog) expectBatch(count int) {

@@ -1,5 +1,7 @@
 package component
 
+import "time"
+
 // Bolt is one task of a step. One goroutine calls it: Execute, Tick and Drain
 // in any order, Finish once if the input ends, then Close.
 //
@@ -15,6 +17,21 @@ type Bolt interface {
 	// Finish ends the input. Each emit without anchors starts a tracked tree.
 	Finish(out Output) error
 	Close() error
+}
+
+// Waiter is a Bolt that may wait for requests to other servers. It overlaps those
+// of one call, so the engine does not shrink its calls for the waiting alone.
+type Waiter interface {
+	// Waited describes the last call.
+	Waited() Wait
+}
+
+// Wait is what a call spent on requests.
+type Wait struct {
+	// Total is the time for which the call was blocked.
+	Total time.Duration
+	// Longest is the time that the slowest of those requests took, which a smaller call would not save.
+	Longest time.Duration
 }
 
 // Stateless gives the life cycle's empty methods to a bolt that holds nothing.

@@ -108,19 +108,20 @@ const (
 // savePositions also saves once at the end, for a run that stops short.
 func (w *Worker) savePositions() error {
 	waryUntil := time.Now().Add(2 * maxProbeTime)
-	ticker := time.NewTicker(savePeriod)
-	defer ticker.Stop()
-	if w.keepsDying {
-		ticker.Reset(warySavePeriod)
-	}
 	for stopping := false; !stopping; {
+		// A ticker would wake an idle worker.
+		select {
+		case <-w.ctx.Done():
+		case <-w.cursorMoved:
+		}
+		period := savePeriod
+		if w.keepsDying && time.Now().Before(waryUntil) {
+			period = warySavePeriod
+		}
 		select {
 		case <-w.ctx.Done():
 			stopping = true
-		case now := <-ticker.C:
-			if w.keepsDying && now.After(waryUntil) {
-				ticker.Reset(savePeriod)
-			}
+		case <-time.After(period):
 		}
 		for _, e := range w.spoutExecutors {
 			for _, t := range e.tasks {

@@ -215,7 +215,10 @@ func (s *source) passCursor(after *message, cursor []byte) {
 		after.laterCursor = append(after.laterCursor[:0], cursor...)
 	default:
 		s.saved.cursor = append(s.saved.cursor[:0], cursor...)
-		s.unsaved = true
+		if !s.unsaved {
+			s.unsaved = true
+			s.worker.cursorMoved.raise()
+		}
 	}
 }
 

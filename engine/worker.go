@@ -25,6 +25,7 @@ type Worker struct {
 	budget       budget
 	maxTupleSize int
 	keepsDying   bool
+	cursorMoved  signal
 	replayOnly   bool
 	positions    Positions
 	deadLetters  DeadLetters
@@ -78,7 +79,7 @@ func New(config Config) (*Worker, error) {
 	}
 	w := &Worker{
 		topology: t, index: config.Index, plan: p, budget: p.budget(t, config.Index),
-		maxTupleSize: cmp.Or(config.MaxTupleSize, tuple.MaxSize), keepsDying: config.RecentDeaths >= strikes,
+		maxTupleSize: cmp.Or(config.MaxTupleSize, tuple.MaxSize), keepsDying: config.RecentDeaths >= strikes, cursorMoved: newSignal(),
 		positions: config.Positions, deadLetters: config.DeadLetters, log: cmp.Or(config.Log, zap.NewNop()),
 		inboxes: make([]*inbox, len(p.tasks)), stopRequested: newSignal(), probeTurn: newSignal(),
 		sources: make([]*source, len(p.tasks)), replayOnly: config.ReplayOnly, changed: newSignal(), redeliveries: make(chan *redelivery),

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"runtime/debug"
 	"sync"
 	"syscall"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/shamal-stream/shamal/engine"
 	"github.com/shamal-stream/shamal/internal/catalog"
 	"github.com/shamal-stream/shamal/internal/control"
+	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/internal/keyedtls"
 	"github.com/shamal-stream/shamal/internal/report"
 	"github.com/shamal-stream/shamal/transport"
@@ -24,6 +26,7 @@ type share struct {
 	spec   *control.Spec
 	events *control.Writer
 	log    *zap.Logger
+	gate   *grant.Gate
 
 	letters *letterStore
 	// started delivers the supervisor's word to begin.
@@ -39,7 +42,10 @@ type share struct {
 }
 
 func newShare(spec *control.Spec, events *control.Writer, log *zap.Logger) *share {
-	return &share{spec: spec, events: events, log: log, letters: &letterStore{events: events}, started: make(chan *control.Start, 1)}
+	return &share{
+		spec: spec, events: events, log: log, gate: grant.NewGate(spec.Settings.Grants),
+		letters: &letterStore{events: events}, started: make(chan *control.Start, 1),
+	}
 }
 
 // live runs the tasks until ctx ends or they fail, with a heartbeat throughout.
@@ -57,13 +63,16 @@ func (s *share) live(ctx context.Context, modules [][]byte) {
 
 // run leaves the sandbox and the connections to the end of the process.
 func (s *share) run(ctx context.Context, modules [][]byte) error {
-	host, err := catalog.NewHost(s.spec.Settings)
+	host, err := catalog.NewHost(s.spec.Settings, s.gate, nil)
 	if err != nil {
 		return err
 	}
-	definitions, err := define(ctx, host, s.spec, modules)
+	definitions, err := define(ctx, host, s.gate, s.spec, modules)
 	if err != nil {
 		return err
+	}
+	if len(modules) > 0 { // An idle worker would keep the garbage of loading for minutes.
+		debug.FreeOSMemory()
 	}
 	s.sendStatus(func() { s.status.Loaded = true })
 	var start *control.Start

@@ -15,6 +15,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/connector"
 	"github.com/shamal-stream/shamal/internal/console"
 	"github.com/shamal-stream/shamal/internal/control"
+	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/internal/topology"
 	"github.com/shamal-stream/shamal/internal/tuple"
 	"github.com/shamal-stream/shamal/wasmhost"
@@ -76,6 +77,7 @@ type Runner struct {
 	topology     *topology.Topology
 	settings     control.Settings
 	descriptions map[string]component.Description
+	gate         *grant.Gate
 	host         *wasmhost.Host
 	modules      map[string]*wasmhost.Module
 	// defined keeps the definitions that no case has changed.
@@ -84,11 +86,12 @@ type Runner struct {
 
 // NewRunner loads the modules that were checked. The caller must Close it.
 func NewRunner(ctx context.Context, t *topology.Topology, checked *catalog.Checked, settings control.Settings) (*Runner, error) {
-	host, err := catalog.NewHost(settings)
+	gate := grant.NewGate(settings.Grants)
+	host, err := catalog.NewHost(settings, gate, nil)
 	if err != nil {
 		return nil, err
 	}
-	r := &Runner{t, settings, checked.Descriptions, host, map[string]*wasmhost.Module{}, map[string]component.Definition{}}
+	r := &Runner{t, settings, checked.Descriptions, gate, host, map[string]*wasmhost.Module{}, map[string]component.Definition{}}
 	for _, m := range checked.Modules {
 		module, err := host.Load(ctx, m.Wasm)
 		if err != nil {
@@ -172,7 +175,7 @@ func (t *trial) define(ctx context.Context, c topology.Component) (definition co
 		c.Config, file = overlay(c.Config, own.fields), t.place(*file, own)
 	}
 	if c.Uses != "" {
-		definition, err = connector.Define(file, &c)
+		definition, err = connector.Define(file, &c, t.gate)
 	} else {
 		definition, err = catalog.Define(ctx, t.modules[c.Name], &c)
 	}

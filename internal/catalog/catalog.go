@@ -8,15 +8,18 @@ import (
 
 	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/internal/control"
+	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/internal/topology"
 	"github.com/shamal-stream/shamal/wasmhost"
 )
 
-// NewHost returns a sandbox under the operator's settings.
-func NewHost(s control.Settings) (*wasmhost.Host, error) {
+// NewHost returns a sandbox under the operator's settings, whose guests reach
+// mounts and hosts through gate. pace, which may be nil, is as in wasmhost.Config.
+func NewHost(s control.Settings, gate *grant.Gate, pace func(context.Context)) (*wasmhost.Host, error) {
 	return wasmhost.NewHost(wasmhost.Config{
 		CacheDir: s.CacheDir, MaxModuleSize: s.MaxModuleSize,
 		LogLineSize: s.LogLineSize, LogBytesPerSecond: s.LogBytesPerSecond,
+		OpenMount: gate.OpenRoot, Transport: gate.Transport(), Pace: pace,
 	})
 }
 

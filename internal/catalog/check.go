@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"os"
 	"runtime"
-	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -16,6 +13,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/internal/connector"
 	"github.com/shamal-stream/shamal/internal/control"
+	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/internal/topology"
 	"github.com/shamal-stream/shamal/wasmhost"
 )
@@ -32,15 +30,15 @@ type Module struct {
 	Components []string
 }
 
-// CheckSettings checks what needs no module: built-ins' settings and mounts.
+// CheckSettings checks what needs no module, for a trusted user: built-ins' settings and mounts.
 func CheckSettings(t *topology.Topology) error {
-	return newChecker(t).checkSettings()
+	return newChecker(t, nil).checkSettings()
 }
 
 // Check checks settings, modules and streams, and reports every fault that it
 // can find. It leaves the modules compiled in the cache.
 func Check(ctx context.Context, t *topology.Topology, settings control.Settings) (*Checked, error) {
-	k := newChecker(t)
+	k := newChecker(t, settings.Grants)
 	k.source = files{dir: t.Dir, limit: settings.MaxModuleSize}
 	return k.check(ctx, settings)
 }
@@ -48,7 +46,7 @@ func Check(ctx context.Context, t *topology.Topology, settings control.Settings)
 // CheckUploaded is Check for a topology whose components name keys of modules,
 // such as "split@sha256:…", in place of files.
 func CheckUploaded(ctx context.Context, t *topology.Topology, modules map[string][]byte, settings control.Settings) (*Checked, error) {
-	k := newChecker(t)
+	k := newChecker(t, settings.Grants)
 	k.source = uploads(modules)
 	return k.check(ctx, settings)
 }
@@ -69,6 +67,7 @@ func (k *checker) check(ctx context.Context, settings control.Settings) (*Checke
 
 type checker struct {
 	topology *topology.Topology
+	gate     *grant.Gate
 	source   source
 	// badMounts keeps a fault that is already reported from being blamed on the module too.
 	badMounts map[string]bool
@@ -76,9 +75,9 @@ type checker struct {
 	Checked
 }
 
-func newChecker(t *topology.Topology) *checker {
+func newChecker(t *topology.Topology, grants *grant.Grants) *checker {
 	return &checker{
-		topology: t, badMounts: map[string]bool{},
+		topology: t, gate: grant.NewGate(grants), badMounts: map[string]bool{},
 		Checked: Checked{Descriptions: map[string]component.Description{}},
 	}
 }
@@ -88,18 +87,13 @@ func (k *checker) checkSettings() error {
 	for i := range k.topology.Components {
 		c := &k.topology.Components[i]
 		if c.Uses != "" {
-			definition, err := connector.Define(k.topology, c)
+			definition, err := connector.Define(k.topology, c, k.gate)
 			k.Descriptions[c.Name] = definition.Description
 			faults = append(faults, err)
 		}
-		for _, guestPath := range slices.Sorted(maps.Keys(c.Mounts)) {
-			if root, err := os.OpenRoot(c.Mounts[guestPath]); err != nil {
-				k.badMounts[c.Name] = true
-				faults = append(faults, k.topology.ErrorAt(c.Path("mounts", guestPath),
-					"%s cannot mount %s: %v; name a directory that you can read", c.Label(), c.Mounts[guestPath], withoutPath(err)))
-			} else {
-				faults = append(faults, root.Close())
-			}
+		if err := checkMounts(k.topology, c, k.openMount); err != nil {
+			k.badMounts[c.Name] = true
+			faults = append(faults, err)
 		}
 	}
 	return errors.Join(faults...)
@@ -110,7 +104,7 @@ func (k *checker) checkModules(ctx context.Context, settings control.Settings) e
 	if len(users) == 0 {
 		return nil
 	}
-	host, err := NewHost(settings)
+	host, err := NewHost(settings, k.gate, nil)
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/catalog"
 	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/internal/console"
+	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/wasmhost"
 )
 
@@ -91,7 +92,7 @@ func readWasm(path string, limit int) ([]byte, error) {
 
 func (a *app) inspect(ctx context.Context, wasm []byte) (*inspection, error) {
 	a.settings.CacheDir = a.moduleCache()
-	host, err := catalog.NewHost(a.settings.Settings)
+	host, err := catalog.NewHost(a.settings.Settings, grant.NewGate(nil), nil)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/connector/generate"
 	"github.com/shamal-stream/shamal/internal/connector/setting"
 	"github.com/shamal-stream/shamal/internal/connector/sink"
+	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/internal/topology"
 	"github.com/shamal-stream/shamal/internal/tuple"
 )
@@ -29,9 +30,9 @@ var builtIns = []builtIn{
 	{"stdout", component.KindBolt, nil, sink.DefineStdout},
 }
 
-// Define checks a component's `uses` and `config`, and opens nothing. Its
-// error holds one *topology.Error or several.
-func Define(t *topology.Topology, c *topology.Component) (component.Definition, error) {
+// Define checks a component's `uses` and `config`, and keeps nothing open. The
+// built-in reaches files through gate alone. The error holds one *topology.Error or several.
+func Define(t *topology.Topology, c *topology.Component, gate *grant.Gate) (component.Definition, error) {
 	var sameKind, otherKind []string
 	for _, b := range builtIns {
 		switch {
@@ -44,6 +45,7 @@ func Define(t *topology.Topology, c *topology.Component) (component.Definition, 
 			if err != nil {
 				return component.Definition{}, err
 			}
+			config.Gate = gate
 			return b.define(config)
 		}
 	}

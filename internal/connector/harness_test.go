@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/shamal-stream/shamal/internal/component"
+	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/internal/topology"
 	"github.com/shamal-stream/shamal/internal/tuple"
 )
@@ -64,7 +65,7 @@ func (p project) write(name, text string) {
 func (p project) define(text string, overrides ...string) (component.Definition, error) {
 	p.write(".t.yaml", text)
 	t := must(topology.Load(p.path(".t.yaml"), overrides))
-	return Define(t, &t.Components[len(t.Components)-1])
+	return Define(t, &t.Components[len(t.Components)-1], grant.NewGate(nil))
 }
 
 func spoutFile(uses, config string) string {

@@ -10,7 +10,9 @@ import (
 
 	"github.com/shamal-stream/shamal/engine"
 	"github.com/shamal-stream/shamal/internal/component"
+	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/internal/topology"
+	"github.com/shamal-stream/shamal/internal/wall"
 )
 
 // The descriptors that a worker inherits.
@@ -49,6 +51,8 @@ const (
 	KindStored Kind = 9
 	// KindRedeliver has dead letters to send again, as Letters in JSON.
 	KindRedeliver Kind = 10
+	// KindGrants replaces Settings.Grants, with a *grant.Grants in JSON.
+	KindGrants Kind = 11
 )
 
 // From the worker.
@@ -78,6 +82,8 @@ type Spec struct {
 	ReplayOnly bool
 	Heartbeat  time.Duration
 	Settings   Settings
+	// Wall, if set, is entered before any module is read.
+	Wall *wall.Wall
 }
 
 // Peers is how the workers of one epoch find and trust each other.
@@ -108,6 +114,8 @@ type Settings struct {
 	LogBytesPerSecond int
 	// ProfileDir, if set, gets a CPU profile from each worker that ends in order.
 	ProfileDir string
+	// Grants are the tenant's, or nil for a trusted user.
+	Grants *grant.Grants
 }
 
 // Status is where a worker stands.

@@ -1,7 +1,6 @@
 package grant
 
 import (
-	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -39,7 +38,7 @@ func (g *Gate) Glob(pattern string) ([]string, error) {
 				continue
 			}
 			names, err := g.Names(dir)
-			if isRefusal(err) {
+			if Refused(err) {
 				return nil, err
 			}
 			for _, name := range names {
@@ -60,7 +59,7 @@ func (g *Gate) existing(paths []string) (found []string, _ error) {
 	for _, path := range paths {
 		if _, err := g.Lstat(path); err == nil {
 			found = append(found, path)
-		} else if isRefusal(err) {
+		} else if Refused(err) {
 			return nil, err
 		}
 	}
@@ -79,9 +78,4 @@ func literal(part string) (string, bool) {
 		name = append(name, part[i])
 	}
 	return string(name), true
-}
-
-func isRefusal(err error) bool {
-	_, ok := errors.AsType[*Refusal](err)
-	return ok
 }

@@ -4,6 +4,7 @@
 package grant
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
@@ -41,6 +42,14 @@ func (g *Grants) CoversPath(path string) bool {
 	return dir != ""
 }
 
+// Dirs are the directories that may be used: for a trusted user, the root.
+func (g *Grants) Dirs() []string {
+	if g == nil {
+		return []string{"/"}
+	}
+	return g.Paths
+}
+
 // locate splits a path at the granted directory that holds it, or returns "".
 // It takes the outermost, since an inner one could be swapped for a link.
 func (g *Grants) locate(path string) (dir, name string) {
@@ -70,6 +79,12 @@ func (r *Refusal) Error() string {
 
 // Is serves errors.Is.
 func (r *Refusal) Is(target error) bool { return target == fs.ErrPermission }
+
+// Refused reports whether err is or wraps a *Refusal.
+func Refused(err error) bool {
+	_, ok := errors.AsType[*Refusal](err)
+	return ok
+}
 
 // flag spells a flag so that it is safe to paste into a shell: a tenant chose its value.
 func flag(name, value string) string {

@@ -39,7 +39,7 @@ func (s *share) prepare(ctx context.Context) (*supervisor.Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	checked, err := config.Vetter.Topology(ctx, s.key.Tenant, t, modules)
+	checked, err := config.Vetter.Topology(ctx, s.key.Tenant, nil, t, modules)
 	if err != nil {
 		return nil, err
 	}

@@ -91,7 +91,7 @@ func (l *launch) command() (*exec.Cmd, error) {
 	if l.stdin != nil {
 		cmd.Stdin = l.stdin
 	}
-	return cmd, nil
+	return cmd, l.spec.Wall.Prepare(cmd)
 }
 
 func (p *process) live(started chan<- error, instruct, listen func()) {

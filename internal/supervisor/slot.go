@@ -24,6 +24,8 @@ type slot struct {
 	log      *zap.Logger
 	// nudged says that the group was activated or deactivated.
 	nudged chan struct{}
+	// regranted says that its grants changed.
+	regranted chan struct{}
 
 	mu    sync.Mutex
 	state slotState
@@ -124,7 +126,7 @@ func (s *slot) incarnate(recentDeaths int) (cause string, err error) {
 		state.worker.PID, state.process = p.pid(), p
 	})
 	s.log.Info("worker started", zap.Int("pid", p.pid()))
-	return s.watch(p), nil
+	return s.watch(p, spec), nil
 }
 
 func (s *slot) spec(recentDeaths int) (*control.Spec, [][]byte) {
@@ -134,6 +136,8 @@ func (s *slot) spec(recentDeaths int) (*control.Spec, [][]byte) {
 		Index: s.index, RecentDeaths: recentDeaths, ReplayOnly: g.config.ReplayOnly,
 		Heartbeat: g.config.Heartbeat, Settings: g.config.Settings,
 	}
+	spec.Settings.Grants = g.grants.Load()
+	spec.Wall = g.wall(spec.Settings.Grants)
 	var modules [][]byte
 	for _, module := range g.config.Checked.Modules {
 		users := slices.DeleteFunc(slices.Clone(module.Components), func(name string) bool { return !s.hosts(name) })

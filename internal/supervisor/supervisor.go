@@ -22,8 +22,10 @@ import (
 	"github.com/shamal-stream/shamal/engine"
 	"github.com/shamal-stream/shamal/internal/catalog"
 	"github.com/shamal-stream/shamal/internal/control"
+	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/internal/positions"
 	"github.com/shamal-stream/shamal/internal/topology"
+	"github.com/shamal-stream/shamal/internal/wall"
 )
 
 const (
@@ -48,6 +50,9 @@ type Config struct {
 	// WorkerTimeout is how long a worker may be silent before it is killed.
 	WorkerTimeout time.Duration
 
+	// Wall confines each worker, and is nil for `shamal run`. It should list
+	// Settings.CacheDir and Settings.Grants.Dirs(); SetGrants keeps the latter current.
+	Wall *wall.Wall
 	// Args make this binary call worker.Main, and Env is its environment.
 	Args, Env []string
 	// Stdin goes to the workers that host one of StdinReaders, by name.
@@ -78,6 +83,7 @@ type Group struct {
 	// peers is set before starting is closed.
 	peers    control.Peers
 	inactive atomic.Bool
+	grants   atomic.Pointer[grant.Grants]
 
 	// changed wakes Run when a worker is done, halted, dead or has failed.
 	changed   chan struct{}
@@ -96,6 +102,7 @@ func New(config Config) (*Group, error) {
 		config: config, senders: engine.Senders(config.Topology), changed: make(chan struct{}, 1), starting: make(chan struct{}),
 		draining: make(chan struct{}), halting: make(chan struct{}), released: make(chan struct{}),
 	}
+	g.grants.Store(config.Settings.Grants)
 	host := "127.0.0.1"
 	if config.Share != nil {
 		host = config.Share.Host
@@ -106,7 +113,7 @@ func New(config Config) (*Group, error) {
 			continue
 		}
 		s := &slot{group: g, index: index, log: config.Log.With(zap.Int("worker", index)), nudged: make(chan struct{}, 1)}
-		s.state.heard = make(chan struct{})
+		s.state.heard, s.regranted = make(chan struct{}), make(chan struct{}, 1)
 		g.slots = append(g.slots, s)
 		if config.Topology.Workers == 1 {
 			break

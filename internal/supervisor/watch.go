@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -11,7 +12,7 @@ import (
 )
 
 // watch passes orders on and enforces the limits, until the process has ended.
-func (s *slot) watch(p *process) (cause string) {
+func (s *slot) watch(p *process, spec *control.Spec) (cause string) {
 	g := s.group
 	ticker := time.NewTicker(g.config.Heartbeat)
 	defer ticker.Stop()
@@ -35,6 +36,8 @@ func (s *slot) watch(p *process) (cause string) {
 			} else {
 				p.order(control.KindActivate, nil)
 			}
+		case <-s.regranted:
+			cause = cmp.Or(cause, s.regrant(p, spec))
 		case <-draining:
 			draining = nil
 			p.order(control.KindDrain, nil)

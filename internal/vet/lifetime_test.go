@@ -46,20 +46,21 @@ func TestAChildWatchesItsOwnMemory(t *testing.T) {
 
 func TestChecksWaitForATurn(t *testing.T) {
 	v, words, puppet := newVetter(t, Limits{}), twoBolts(t, "default"), read(t, guests+"puppet.wasm")
-	v.turns = make(chan struct{}, 1)
+	v.turns = newTurns(1)
 	busy, stop := context.WithCancel(t.Context())
 	var first sync.WaitGroup
 	first.Go(func() {
-		if _, err := v.Topology(busy, "acme", words, map[string][]byte{key: spin}); !errors.Is(err, context.Canceled) {
+		if _, err := v.Topology(busy, "acme", nil, words, map[string][]byte{key: spin}); !errors.Is(err, context.Canceled) {
 			t.Errorf("the first check ended with %v", err)
 		}
 	})
-	for len(v.turns) == 0 && !t.Failed() {
+	for v.turns.shared.TryAcquire(1) && !t.Failed() {
+		v.turns.shared.Release(1)
 		time.Sleep(time.Millisecond)
 	}
 	waiting, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
 	defer cancel()
-	if _, err := v.Module(waiting, "acme", puppet); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := v.Module(waiting, "other", puppet); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("the second check ended with %v", err)
 	}
 	stop()

@@ -9,7 +9,9 @@ import (
 	"runtime/debug"
 
 	"github.com/shamal-stream/shamal/internal/catalog"
+	"github.com/shamal-stream/shamal/internal/child"
 	"github.com/shamal-stream/shamal/internal/control"
+	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/internal/topology"
 	"github.com/shamal-stream/shamal/wasmhost"
 )
@@ -21,6 +23,10 @@ func Main() error {
 	var q question
 	if err := readJSON(input, kindQuestion, &q); err != nil {
 		return fmt.Errorf("this command is for shamal's own use, and cannot read its question: %w", err)
+	}
+	child.LowerPriority()
+	if err := q.Wall.Enter(); err != nil {
+		return err
 	}
 	// Garbage is collected before it can count against the limit.
 	debug.SetMemoryLimit(q.Limits.Memory / 4 * 3)
@@ -70,7 +76,7 @@ func (q *question) answer(ctx context.Context, modules map[string][]byte) *answe
 }
 
 func outline(ctx context.Context, settings control.Settings, wasm []byte) (wasmhost.Outline, error) {
-	host, err := catalog.NewHost(settings)
+	host, err := catalog.NewHost(settings, grant.NewGate(settings.Grants), nil)
 	if err != nil {
 		return wasmhost.Outline{}, err
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/shamal-stream/shamal/internal/child"
 	"github.com/shamal-stream/shamal/internal/control"
+	"github.com/shamal-stream/shamal/internal/wall"
 )
 
 const (
@@ -22,17 +23,14 @@ const (
 	keptStderr     = 2 << 10
 )
 
-func (v *Vetter) ask(ctx context.Context, q *question, modules map[string][]byte) (*answer, error) {
-	select {
-	case v.turns <- struct{}{}:
-		defer func() { <-v.turns }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-	q.Limits = v.limits
-	ctx, cancel := context.WithTimeoutCause(ctx, v.limits.Time, v.limits.tooLong())
-	defer cancel()
-	a, err := v.runChild(ctx, q, modules)
+func (v *Vetter) ask(ctx context.Context, tenant string, q *question, modules map[string][]byte) (*answer, error) {
+	var a *answer
+	err := v.turns.take(ctx, tenant, func() (err error) {
+		ctx, cancel := context.WithTimeoutCause(ctx, v.limits.Time, v.limits.tooLong())
+		defer cancel()
+		a, err = v.runChild(ctx, tenant, q, modules)
+		return err
+	})
 	switch {
 	case err != nil:
 		return nil, err
@@ -45,14 +43,14 @@ func (v *Vetter) ask(ctx context.Context, q *question, modules map[string][]byte
 }
 
 // runChild returns once the child is gone.
-func (v *Vetter) runChild(ctx context.Context, q *question, modules map[string][]byte) (*answer, error) {
+func (v *Vetter) runChild(ctx context.Context, tenant string, q *question, modules map[string][]byte) (*answer, error) {
 	// Linux signals the child when the thread that started it ends, not the process.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	var stderr beginning
-	cmd, stdin, stdout, err := v.start(ctx, &stderr)
+	cmd, stdin, stdout, err := v.start(ctx, q.Wall, &stderr)
 	if ctx.Err() != nil && err != nil {
 		return nil, context.Cause(ctx)
 	} else if err != nil {
@@ -76,6 +74,9 @@ func (v *Vetter) runChild(ctx context.Context, q *question, modules map[string][
 	end(nil)
 	running.Wait()
 	_ = cmd.Wait() // ProcessState tells how it ended.
+	if state := cmd.ProcessState; v.OnCPU != nil && state != nil {
+		v.OnCPU(tenant, state.UserTime()+state.SystemTime())
+	}
 	switch {
 	case err == nil:
 		return &a, nil
@@ -87,13 +88,16 @@ func (v *Vetter) runChild(ctx context.Context, q *question, modules map[string][
 }
 
 // start starts a child that is killed when ctx ends.
-func (v *Vetter) start(ctx context.Context, stderr io.Writer) (cmd *exec.Cmd, stdin io.Writer, stdout io.Reader, err error) {
+func (v *Vetter) start(ctx context.Context, w *wall.Wall, stderr io.Writer) (cmd *exec.Cmd, stdin io.Writer, stdout io.Reader, err error) {
 	path, err := child.Executable()
 	if err != nil {
 		return nil, nil, nil, err
 	}
 	cmd = exec.CommandContext(ctx, path, v.args...)
-	cmd.Args[0], cmd.Env, cmd.Stderr, cmd.SysProcAttr = os.Args[0], []string{}, stderr, child.DieWithParent()
+	cmd.Args[0], cmd.Env, cmd.Stderr, cmd.SysProcAttr = os.Args[0], []string{}, stderr, child.InBackground()
+	if err := w.Prepare(cmd); err != nil {
+		return nil, nil, nil, err
+	}
 	if stdin, err = cmd.StdinPipe(); err != nil {
 		return nil, nil, nil, err
 	}

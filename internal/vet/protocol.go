@@ -8,6 +8,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/internal/control"
 	"github.com/shamal-stream/shamal/internal/topology"
+	"github.com/shamal-stream/shamal/internal/wall"
 	"github.com/shamal-stream/shamal/wasmhost"
 )
 
@@ -21,6 +22,7 @@ const (
 type question struct {
 	Settings control.Settings
 	Limits   Limits
+	Wall     *wall.Wall
 	// Topology is nil for a check of one module.
 	Topology *topology.Topology
 	// Keys names the modules that follow.

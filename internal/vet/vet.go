@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -17,7 +18,9 @@ import (
 
 	"github.com/shamal-stream/shamal/internal/catalog"
 	"github.com/shamal-stream/shamal/internal/control"
+	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/internal/topology"
+	"github.com/shamal-stream/shamal/internal/wall"
 	"github.com/shamal-stream/shamal/wasmhost"
 )
 
@@ -48,21 +51,30 @@ type Refusal struct{ Message string }
 
 func (r *Refusal) Error() string { return r.Message }
 
-// Vetter starts a child for each check. Any goroutine may call it.
+// Vetter starts a child for each check, behind a wall and at a low priority.
+// A tenant has one child at a time, and tenants take turns. Any goroutine may call it.
 type Vetter struct {
+	// OnCPU, if set before the first check, hears what each child used, whatever
+	// its answer. It is called from several goroutines.
+	OnCPU func(tenant string, used time.Duration)
+
 	args     []string
 	settings control.Settings
 	limits   Limits
-	turns    chan struct{}
+	turns    *turns
 }
 
 // New returns a Vetter whose children are this binary with args, which must make
 // it call Main. Each tenant has a directory under settings.CacheDir.
 func New(args []string, settings control.Settings, limits Limits) *Vetter {
+	// A child starts in another directory.
+	if dir, err := filepath.Abs(settings.CacheDir); err == nil && settings.CacheDir != "" {
+		settings.CacheDir = dir
+	}
 	return &Vetter{
 		args: slices.Clone(args), settings: settings,
 		limits: Limits{Memory: cmp.Or(limits.Memory, DefaultMemory), Time: cmp.Or(limits.Time, DefaultTime)},
-		turns:  make(chan struct{}, max(2, runtime.GOMAXPROCS(0)/2)),
+		turns:  newTurns(max(2, runtime.GOMAXPROCS(0)/2)),
 	}
 }
 
@@ -89,9 +101,22 @@ func directoryName(tenant string) string {
 	return cmp.Or(name.String(), "%")
 }
 
+// question walls a child in with the tenant's cache and granted directories.
+func (v *Vetter) question(tenant string, grants *grant.Grants) *question {
+	q := &question{Settings: v.Settings(tenant), Limits: v.limits, Wall: &wall.Wall{ReadWrite: grants.Dirs()}}
+	q.Settings.Grants = grants
+	// Without its cache a check is only slower.
+	if dir := q.Settings.CacheDir; dir != "" && os.MkdirAll(dir, 0o700) == nil {
+		q.Wall.Dir = dir
+	}
+	return q
+}
+
 // Module checks a module without running it, and leaves it compiled in the tenant's cache.
 func (v *Vetter) Module(ctx context.Context, tenant string, wasm []byte) (wasmhost.Outline, error) {
-	a, err := v.ask(ctx, &question{Settings: v.Settings(tenant), Keys: []string{""}}, map[string][]byte{"": wasm})
+	q := v.question(tenant, &grant.Grants{})
+	q.Keys = []string{""}
+	a, err := v.ask(ctx, tenant, q, map[string][]byte{"": wasm})
 	if err != nil {
 		return wasmhost.Outline{}, err
 	}
@@ -99,9 +124,10 @@ func (v *Vetter) Module(ctx context.Context, tenant string, wasm []byte) (wasmho
 }
 
 // Topology is catalog.Check for a topology whose components name keys of
-// modules. The result shares their bytes.
-func (v *Vetter) Topology(ctx context.Context, tenant string, t *topology.Topology, modules map[string][]byte) (*catalog.Checked, error) {
-	q := &question{Settings: v.Settings(tenant), Topology: t}
+// modules, under a tenant's grants. The result shares the modules' bytes.
+func (v *Vetter) Topology(ctx context.Context, tenant string, grants *grant.Grants, t *topology.Topology, modules map[string][]byte) (*catalog.Checked, error) {
+	q := v.question(tenant, grants)
+	q.Topology = t
 	users := map[string][]string{}
 	for i := range t.Components {
 		c := &t.Components[i]
@@ -113,7 +139,7 @@ func (v *Vetter) Topology(ctx context.Context, tenant string, t *topology.Topolo
 		}
 		users[c.Module] = append(users[c.Module], c.Name)
 	}
-	a, err := v.ask(ctx, q, modules)
+	a, err := v.ask(ctx, tenant, q, modules)
 	if err != nil {
 		return nil, err
 	}

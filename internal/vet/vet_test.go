@@ -122,7 +122,7 @@ func TestABadModuleIsRefused(t *testing.T) {
 
 func TestATopologyIsCheckedAgainstItsModules(t *testing.T) {
 	v, puppet := newVetter(t, Limits{}), read(t, guests+"puppet.wasm")
-	checked, err := v.Topology(t.Context(), "acme", twoBolts(t, "default"), map[string][]byte{key: puppet, "unused": nil})
+	checked, err := v.Topology(t.Context(), "acme", nil, twoBolts(t, "default"), map[string][]byte{key: puppet, "unused": nil})
 	succeeds(t, err)
 	if m := checked.Modules; len(m) != 1 || &m[0].Wasm[0] != &puppet[0] || !slices.Equal(m[0].Components, []string{"a", "b"}) {
 		t.Errorf("got modules %v", m)
@@ -131,21 +131,21 @@ func TestATopologyIsCheckedAgainstItsModules(t *testing.T) {
 		t.Errorf("got descriptions %v", d)
 	}
 
-	_, err = v.Topology(t.Context(), "acme", twoBolts(t, "other"), map[string][]byte{key: puppet})
+	_, err = v.Topology(t.Context(), "acme", nil, twoBolts(t, "other"), map[string][]byte{key: puppet})
 	refused(t, err, "topology.yaml:6: ", `"other"`)
-	_, err = v.Topology(t.Context(), "acme", twoBolts(t, "default"), nil)
+	_, err = v.Topology(t.Context(), "acme", nil, twoBolts(t, "default"), nil)
 	refused(t, err, `topology.yaml:5: bolt "a": split@sha256:0123456789ab: there is no such module`)
-	_, err = v.Topology(t.Context(), "acme", twoBolts(t, "default"), map[string][]byte{key: read(t, guests+"refused/silent.wasm")})
+	_, err = v.Topology(t.Context(), "acme", nil, twoBolts(t, "default"), map[string][]byte{key: read(t, guests+"refused/silent.wasm")})
 	refused(t, err, `topology.yaml:5: bolt "a": split@`, `topology.yaml:6: bolt "b": split@`)
 }
 
 func TestPassingALimitIsRefused(t *testing.T) {
-	_, err := newVetter(t, Limits{Time: 300 * time.Millisecond}).Topology(t.Context(), "acme", twoBolts(t, "default"),
+	_, err := newVetter(t, Limits{Time: 300 * time.Millisecond}).Topology(t.Context(), "acme", nil, twoBolts(t, "default"),
 		map[string][]byte{key: spin})
 	refused(t, err, "limit of 300ms", "--check-timeout")
 
 	v := newVetter(t, Limits{Memory: 200 << 20})
-	_, err = v.Topology(t.Context(), "acme", twoBolts(t, "default"), map[string][]byte{key: fill})
+	_, err = v.Topology(t.Context(), "acme", nil, twoBolts(t, "default"), map[string][]byte{key: fill})
 	refused(t, err, "limit of 200 MiB", "--check-memory")
 	_, err = v.Module(t.Context(), "acme", read(t, guests+"puppet.wasm"))
 	succeeds(t, err)
@@ -167,7 +167,7 @@ func TestOurOwnFaultsAreNotRefusals(t *testing.T) {
 func TestACallersDeadlineIsNotARefusal(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
-	_, err := newVetter(t, Limits{}).Topology(ctx, "acme", twoBolts(t, "default"), map[string][]byte{key: spin})
+	_, err := newVetter(t, Limits{}).Topology(ctx, "acme", nil, twoBolts(t, "default"), map[string][]byte{key: spin})
 	if !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
@@ -189,7 +189,7 @@ func BenchmarkCachedGoModule(b *testing.B) {
 	})
 	b.Run("topology", func(b *testing.B) {
 		for b.Loop() {
-			_, err := v.Topology(b.Context(), "acme", words, map[string][]byte{key: wasm})
+			_, err := v.Topology(b.Context(), "acme", nil, words, map[string][]byte{key: wasm})
 			succeeds(b, err)
 		}
 	})

@@ -14,11 +14,12 @@ import (
 	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/internal/connector"
 	"github.com/shamal-stream/shamal/internal/control"
+	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/wasmhost"
 )
 
 // define prepares the components that have a task here. The rest are only described.
-func define(ctx context.Context, host *wasmhost.Host, spec *control.Spec, modules [][]byte) (map[string]component.Definition, error) {
+func define(ctx context.Context, host *wasmhost.Host, gate *grant.Gate, spec *control.Spec, modules [][]byte) (map[string]component.Definition, error) {
 	t := spec.Topology
 	definitions := map[string]component.Definition{}
 	for i := range t.Components {
@@ -26,7 +27,7 @@ func define(ctx context.Context, host *wasmhost.Host, spec *control.Spec, module
 		definition := component.Definition{Description: spec.Descriptions[c.Name]}
 		if c.Uses != "" && engine.Hosts(t, spec.Index, c.Name) {
 			var err error
-			if definition, err = connector.Define(t, c); err != nil {
+			if definition, err = connector.Define(t, c, gate); err != nil {
 				return nil, err
 			}
 		}

@@ -23,6 +23,8 @@ func (s *share) obey(ctx context.Context, kind control.Kind, payload []byte) err
 		s.steer(func() { s.draining = true })
 	case control.KindActivate, control.KindDeactivate:
 		s.steer(func() { s.inactive = kind == control.KindDeactivate })
+	case control.KindGrants:
+		return s.regrant(payload)
 	case control.KindReport:
 		s.sendStatus(func() {})
 	case control.KindStored:

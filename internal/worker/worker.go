@@ -87,6 +87,9 @@ func receive(orders *control.Reader) (*control.Spec, [][]byte, error) {
 	if err := json.Unmarshal(payload, &spec); err != nil {
 		return nil, nil, fmt.Errorf("%w: %w", control.ErrProtocol, err)
 	}
+	if err := spec.Wall.Enter(); err != nil {
+		return nil, nil, err
+	}
 	modules := make([][]byte, len(spec.Modules))
 	for i := range modules {
 		if payload, err = orders.Expect(control.KindModule); err != nil {

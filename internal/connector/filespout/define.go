@@ -9,6 +9,7 @@ import (
 
 	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/internal/connector/setting"
+	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/internal/topology"
 )
 
@@ -29,6 +30,7 @@ var Settings = []setting.Setting{
 
 // plan is what all the tasks share.
 type plan struct {
+	gate      *grant.Gate
 	format    string
 	delimiter rune
 	types     map[string]string
@@ -37,9 +39,9 @@ type plan struct {
 	missing error
 }
 
-// Define makes the spout from its checked config. It lists the files, and opens none.
+// Define makes the spout from its checked config. It lists the files, and reads none.
 func Define(config *setting.Config) (component.Definition, error) {
-	p := &plan{format: config.Text("format"), types: config.TextMap("types")}
+	p := &plan{gate: config.Gate, format: config.Text("format"), types: config.TextMap("types")}
 	problems := []error{p.readDelimiter(config)}
 	if config.Bool("follow") {
 		problems = append(problems, config.Errorf("follow", `follow is not supported yet; remove it, or pipe tail -F into path: "-"`))
@@ -52,7 +54,7 @@ func Define(config *setting.Config) (component.Definition, error) {
 	var err error
 	path := config.Text("path")
 	// A path that still names a secret is being validated, not run.
-	if p.sources, err = findSources(config.Topology, path); err != nil && !topology.HasSecret(path) {
+	if p.sources, err = findSources(p.gate, config.Topology, path); err != nil && !topology.HasSecret(path) {
 		problems = append(problems, config.Errorf("path", "%v", err))
 	}
 	p.missing = err

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/internal/topology"
 	"github.com/shamal-stream/shamal/internal/tuple"
 )
@@ -27,14 +28,17 @@ type source struct {
 	digest uint32
 }
 
-func findSources(t *topology.Topology, pattern string) ([]source, error) {
+func findSources(gate *grant.Gate, t *topology.Topology, pattern string) ([]source, error) {
 	if pattern == "-" || pattern == "/dev/stdin" {
+		if !gate.Trusted() {
+			return nil, errors.New("a tenant has no stdin to read; name a file in a directory that `--allow-path` grants")
+		}
 		return []source{{name: "stdin", stream: true}}, nil
 	}
 	if err := checkNotOutput(t, pattern); err != nil {
 		return nil, err
 	}
-	paths, err := match(t, pattern)
+	paths, err := match(gate, t, pattern)
 	if err != nil {
 		return nil, err
 	}
@@ -42,11 +46,13 @@ func findSources(t *topology.Topology, pattern string) ([]source, error) {
 	var digest uint32
 	for _, path := range paths {
 		s := source{path: path, name: strings.TrimPrefix(path, t.Dir+"/")}
-		info, err := os.Stat(path)
-		if err == nil {
-			err = os.NewSyscallError("access", unix.Access(path, unix.R_OK))
+		info, err := gate.Stat(path)
+		if err == nil && !info.IsDir() {
+			err = checkReadable(gate, path)
 		}
 		switch {
+		case grant.Refused(err):
+			return nil, err
 		case err != nil:
 			return nil, fmt.Errorf("cannot read %q: %w; check the file and its permissions", s.name, errors.Unwrap(err))
 		case info.IsDir():
@@ -62,6 +68,17 @@ func findSources(t *topology.Topology, pattern string) ([]source, error) {
 		return nil, fmt.Errorf("%q names a directory and no file; to read the files in it, write %q", pattern, filepath.Join(pattern, "*"))
 	}
 	return sources, nil
+}
+
+func checkReadable(gate *grant.Gate, path string) error {
+	if gate.Trusted() { // Opening a FIFO would disturb its writer.
+		return os.NewSyscallError("access", unix.Access(path, unix.R_OK))
+	}
+	file, err := gate.OpenFile(path, os.O_RDONLY, 0)
+	if err != nil {
+		return err
+	}
+	return file.Close()
 }
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
@@ -92,23 +109,25 @@ func checkNotOutput(t *topology.Topology, pattern string) error {
 }
 
 // match lists, in order, what a name or a pattern stands for.
-func match(t *topology.Topology, pattern string) ([]string, error) {
+func match(gate *grant.Gate, t *topology.Topology, pattern string) ([]string, error) {
 	exact := t.Abs(pattern)
-	if _, err := os.Lstat(exact); err == nil || errors.Is(err, fs.ErrPermission) {
+	if _, err := gate.Lstat(exact); err == nil || errors.Is(err, fs.ErrPermission) && !grant.Refused(err) {
 		return []string{exact}, nil
 	}
 	if strings.Contains(pattern, "**") {
 		return nil, fmt.Errorf("the pattern %q has **, which is not supported; write one */ for each level of directories", pattern)
 	}
-	paths, err := filepath.Glob(absolutePattern(t, pattern))
-	if err != nil {
+	paths, err := gate.Glob(absolutePattern(t, pattern))
+	if grant.Refused(err) {
+		return nil, err
+	} else if err != nil {
 		return nil, fmt.Errorf(`no file is named %q, and it is not a valid pattern; close each [, or write it as \[`, pattern)
 	}
 	if !isHidden(pattern) { // as in a shell, which keeps editors' swap files out
 		paths = slices.DeleteFunc(paths, isHidden)
 	}
 	if len(paths) == 0 {
-		return nil, fmt.Errorf("no file matches %q; %s", pattern, missingHint(t, pattern))
+		return nil, fmt.Errorf("no file matches %q; %s", pattern, missingHint(gate, t, pattern))
 	}
 	slices.Sort(paths)
 	return paths, nil
@@ -116,12 +135,8 @@ func match(t *topology.Topology, pattern string) ([]string, error) {
 
 func isHidden(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }
 
-func missingHint(t *topology.Topology, pattern string) string {
-	entries, _ := os.ReadDir(filepath.Dir(t.Abs(pattern))) // with none, there is no suggestion
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.Name()
-	}
+func missingHint(gate *grant.Gate, t *topology.Topology, pattern string) string {
+	names, _ := gate.Names(filepath.Dir(t.Abs(pattern))) // with none, there is no suggestion
 	if near := topology.Suggest(filepath.Base(pattern), names); near != "" {
 		return fmt.Sprintf("did you mean %q?", filepath.Join(filepath.Dir(pattern), near))
 	}

@@ -81,9 +81,9 @@ func (s *spout) resume(saved []byte) error {
 
 // openFile starts on the first source of the queue, after a record if one is given.
 func (s *spout) openFile(after position) error {
-	file, err := os.Open(s.source().path)
+	file, err := s.plan.gate.OpenFile(s.source().path, os.O_RDONLY, 0)
 	if err != nil {
-		return errors.Unwrap(err)
+		return cmp.Or(errors.Unwrap(err), err)
 	}
 	lines := newLineReader(file, s.limit)
 	s.parser, s.input = s.plan.newParser(lines), file
@@ -124,6 +124,12 @@ func (s *spout) advance() {
 }
 
 func (s *spout) Next(room int, out component.SpoutOutput) (component.Pause, error) {
+	// An open file would otherwise outlive its grant.
+	if len(s.queue) > 0 {
+		if err := s.plan.gate.CheckFile(s.source().path); err != nil {
+			return component.Pause{}, s.explain(err)
+		}
+	}
 	var pause component.Pause
 	for ; room > 0 && len(s.queue) > 0 && pause.Wait == 0; room-- {
 		err := s.read()

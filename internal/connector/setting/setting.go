@@ -10,6 +10,7 @@ import (
 
 	"github.com/vmihailenco/msgpack/v5"
 
+	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/internal/topology"
 	"github.com/shamal-stream/shamal/internal/tuple"
 )
@@ -43,7 +44,9 @@ const (
 type Config struct {
 	Topology  *topology.Topology
 	Component *topology.Component
-	values    map[string]any
+	// Gate is the built-in's only way to files and hosts.
+	Gate   *grant.Gate
+	values map[string]any
 }
 
 // Text returns a Text setting.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/internal/connector/setting"
-	"github.com/shamal-stream/shamal/internal/durable"
+	"github.com/shamal-stream/shamal/internal/grant"
 )
 
 // FileSettings declares the file bolt's config.
@@ -26,19 +26,24 @@ var FileSettings = []setting.Setting{
 func DefineFile(config *setting.Config) (component.Definition, error) {
 	given := config.Text("path")
 	path := config.Topology.Abs(given)
-	info, err := os.Stat(path)
+	info, err := config.Gate.Stat(path)
 	switch {
+	case path == os.DevNull: // It is never opened, and so needs no grant.
+	case grant.Refused(err):
+		return component.Definition{}, config.Errorf("path", "%v", err)
 	case err == nil && info.IsDir() || strings.HasSuffix(given, "/"):
 		return component.Definition{}, config.Errorf("path", "%q is a directory; name a file in it", given)
-	case given == "-" || path == "/dev/stdout" || err == nil && !info.Mode().IsRegular() && path != os.DevNull:
+	case given == "-" || path == "/dev/stdout" || err == nil && !info.Mode().IsRegular():
 		return component.Definition{}, config.Errorf("path", "%q is not a regular file, so it cannot be synced; name one, or use the stdout bolt", given)
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return component.Definition{}, config.Errorf("path", "cannot write %q: %v; choose another path", given, errors.Unwrap(err))
 	}
 	open := func(ctx context.Context, task component.Task) (component.Bolt, error) {
-		b := &fileBolt{ctx: ctx, path: path, log: task.Log}
+		b := &fileBolt{ctx: ctx, gate: config.Gate, path: path, log: task.Log}
 		// A path that cannot be written fails now, and not as an endless outage.
-		if err := b.append(nil); err != nil {
+		if err := b.append(nil); grant.Refused(err) {
+			return nil, err
+		} else if err != nil {
 			return nil, fmt.Errorf("%w; check the path and its permissions", err)
 		}
 		return b, nil
@@ -49,6 +54,7 @@ func DefineFile(config *setting.Config) (component.Definition, error) {
 type fileBolt struct {
 	component.Stateless
 	ctx   context.Context
+	gate  *grant.Gate
 	path  string
 	log   *zap.Logger
 	batch lines
@@ -74,10 +80,7 @@ func (b *fileBolt) append(text []byte) error {
 	if b.path == os.DevNull {
 		return nil
 	}
-	if err := durable.MkdirAll(filepath.Dir(b.path)); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(b.path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o666)
+	file, err := b.open()
 	if err != nil {
 		return err
 	}
@@ -89,18 +92,30 @@ func (b *fileBolt) append(text []byte) error {
 	if err != nil || len(text) == 0 {
 		return err
 	}
-	if err := commit(file, text, size == 0); err != nil {
+	if err := b.commit(file, text, size == 0); err != nil {
 		return errors.Join(err, file.Truncate(size))
 	}
 	return nil
 }
 
-func commit(file *os.File, text []byte, isNew bool) error {
+func (b *fileBolt) open() (*os.File, error) {
+	const flags = os.O_RDWR | os.O_APPEND | os.O_CREATE
+	file, err := b.gate.OpenFile(b.path, flags, 0o666)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return file, err
+	}
+	if err := makeDirs(b.gate, filepath.Dir(b.path)); err != nil {
+		return nil, err
+	}
+	return b.gate.OpenFile(b.path, flags, 0o666)
+}
+
+func (b *fileBolt) commit(file *os.File, text []byte, isNew bool) error {
 	if _, err := file.Write(text); err != nil {
 		return err
 	}
 	if isNew {
-		if err := durable.SyncDir(filepath.Dir(file.Name())); err != nil {
+		if err := syncDir(b.gate, filepath.Dir(b.path)); err != nil {
 			return err
 		}
 	}

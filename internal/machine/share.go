@@ -199,6 +199,9 @@ func (s *share) standBy(ctx context.Context, group *supervisor.Group) error {
 		if o.Stop != "" || s.leaving.Load() {
 			return errHalted
 		}
+		if o.started && s.report.Addresses == nil {
+			return errHalted // A restore of etcd has brought back an old run, whose addresses are not these workers'.
+		}
 		if o.started {
 			if err := whileUnavailable(ctx, func() error { return s.cursors.load(ctx) }); err != nil {
 				return err

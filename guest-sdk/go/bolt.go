@@ -13,6 +13,11 @@ type Bolt struct {
 
 	// Open runs first.
 	Open func(task *Task) error
+	// Request says what to fetch for a tuple: [Get], [Post], or nil for
+	// nothing. It runs for up to 64 tuples ahead of Execute, so that their requests
+	// overlap, and Execute gets the answer from [Output.Response]. An error fails
+	// the tuple, which is then not executed.
+	Request func(in Tuple) (*Request, error)
 	// Execute handles one tuple, which is valid until it returns. Nil acks the
 	// tuple. An error fails it, and discards those of its emits that have not been
 	// flushed; see [Reject] and [Unavailable].
@@ -28,7 +33,10 @@ type Bolt struct {
 }
 
 func (b Bolt) bind(task *Task) role {
-	e := &executor{task: task, basic: b.Execute, output: Output{task}}
+	e := &executor{task: task, basic: b.Execute, output: Output{Task: task}}
+	if b.Request != nil {
+		e.basic = (&lookahead{task: task, request: b.Request}).basic(b.Execute)
+	}
 	r := role{kind: "bolt", fields: b.Fields, streams: b.Streams, open: b.Open, close: b.Close}
 	if b.Execute == nil {
 		r.missing = "Execute"
@@ -54,7 +62,11 @@ func serveBolt[O any](e *executor, out O, tick, drain, finish func(O) error) fun
 }
 
 // Output is where a [Bolt] emits.
-type Output struct{ *Task }
+type Output struct {
+	*Task
+	// pending is the current tuple's request, if any.
+	pending *Pending
+}
 
 // Emit sends a tuple of these fields on the default stream.
 func (o *Output) Emit(fields ...Field) {

@@ -1,6 +1,10 @@
 package shamal
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/shamal-stream/shamal/guest-sdk/go/internal/abi"
+)
 
 //go:wasmimport shamal input
 //go:noescape
@@ -24,6 +28,25 @@ func (imports) Input(b []byte)               { hostInput(unsafe.SliceData(b), in
 func (imports) Output(b []byte)              { hostOutput(unsafe.SliceData(b), int32(len(b))) }
 func (imports) Log(level int32, line string) { hostLog(level, line) }
 func (imports) Abort(message string)         { hostAbort(message) }
+
+//go:wasmimport shamal http_send
+//go:noescape
+func hostSend(ptr *byte, size int32) int32
+
+//go:wasmimport shamal http_wait
+func hostWait(handle int32) int32
+
+//go:wasmimport shamal http_take
+//go:noescape
+func hostTake(handle int32, ptr *byte, size int32)
+
+type httpImports struct{}
+
+func (httpImports) Send(b []byte) int32         { return hostSend(unsafe.SliceData(b), int32(len(b))) }
+func (httpImports) Wait(handle int32) int32     { return hostWait(handle) }
+func (httpImports) Take(handle int32, b []byte) { hostTake(handle, unsafe.SliceData(b), int32(len(b))) }
+
+func (*Task) network() abi.Network { return httpImports{} }
 
 var running *instance
 

@@ -9,6 +9,9 @@ type RichBolt struct {
 	Streams []Stream
 
 	Open func(task *Task) error
+	// Request is as for [Bolt], but Execute runs once the response has come. A
+	// request that gets none fails its tuple, which is then not executed.
+	Request func(in Tuple) (*Request, error)
 	// Execute takes one tuple, which may be kept. One that is neither acked nor
 	// failed times out. Read its fields here: a bad field in a tuple kept from
 	// earlier rejects that tuple, but also stops the instance.
@@ -21,7 +24,10 @@ type RichBolt struct {
 }
 
 func (b RichBolt) bind(task *Task) role {
-	e := &executor{task: task, rich: b.Execute, settler: RichOutput{task, noBatch}}
+	e := &executor{task: task, rich: b.Execute, settler: RichOutput{Task: task, batchFirst: noBatch}}
+	if b.Request != nil {
+		e.rich = (&lookahead{task: task, request: b.Request}).rich(b.Execute)
+	}
 	r := role{kind: "bolt", fields: b.Fields, streams: b.Streams, open: b.Open, close: b.Close}
 	if b.Execute == nil {
 		r.missing = "Execute"
@@ -38,6 +44,8 @@ type RichOutput struct {
 	*Task
 	// batchFirst is the first id of the batch being executed, or noBatch.
 	batchFirst uint64
+	// response answers the current tuple's request, if any.
+	response *Response
 }
 
 // Anchor starts an emit that joins the trees of these unsettled tuples.

@@ -1,4 +1,4 @@
-// Package conformance holds an SDK to the ABI, by calling the three guests of
+// Package conformance holds an SDK to the ABI, by calling the guests of
 // docs/conformance.md as the engine would and checking all that they answer.
 // It knows nothing of any language, nor of topologies.
 package conformance
@@ -13,7 +13,7 @@ import (
 	"github.com/shamal-stream/shamal/wasmhost"
 )
 
-// Guest is one of the three modules that an SDK's author writes.
+// Guest is one of the modules that an SDK's author writes.
 type Guest string
 
 // The guests.
@@ -21,6 +21,7 @@ const (
 	Basic Guest = "basic"
 	Rich  Guest = "rich"
 	Spout Guest = "spout"
+	HTTP  Guest = "http"
 )
 
 // Result is the outcome of one check.
@@ -58,6 +59,8 @@ func checksOf(guest Guest, values [][]byte) []check {
 		return slices.Concat(shared, basicChecks(), fieldChecks(), limitChecks(), valueChecks(values))
 	case Rich:
 		return slices.Concat(shared, richChecks())
+	case HTTP:
+		return slices.Concat(shared, httpChecks())
 	}
 	return slices.Concat(shared, spoutChecks())
 }

@@ -54,7 +54,7 @@ func checkTypedFields(t *trial) {
 	for _, sent := range []object{
 		typedFields(),
 		fields("y", []byte{}, "b", false, "f", -2.5, "u", 0, "i", math.MaxInt64, "s", ""),
-		typedFields().with("i", -(1<<53 + 1)).with("u", 1<<53+1).with("f", math.Inf(-1)),
+		typedFields().with("i", -(1<<53+1)).with("u", 1<<53+1).with("f", math.Inf(-1)),
 	} {
 		t.wantFields(sent, sent)
 	}

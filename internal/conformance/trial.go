@@ -23,6 +23,9 @@ type trial struct {
 	task    component.Task
 	options wasmhost.Options
 
+	// server is set for the checks of the http guest.
+	server *server
+
 	recorder
 	instance io.Closer
 	bolt     component.Bolt

@@ -14,3 +14,7 @@ bolts:
     module: rich.wasm
     build: {lang: go, dir: rich}
     inputs: [{from: spout}]
+  http:
+    module: http.wasm
+    build: {lang: go, dir: http}
+    inputs: [{from: spout}]

@@ -24,6 +24,11 @@ type host struct {
 	metrics   map[string]float64
 	stopped   error
 
+	// results holds the answers of http that have not been taken, by handle.
+	http       func(Request) Response
+	results    map[int32][]byte
+	lastHandle int32
+
 	// The call in progress.
 	call       int32
 	payload    []byte
@@ -32,7 +37,7 @@ type host struct {
 }
 
 func newHost() *host {
-	return &host{unsettled: map[uint64]bool{}, metrics: map[string]float64{}}
+	return &host{unsettled: map[uint64]bool{}, metrics: map[string]float64{}, results: map[int32][]byte{}}
 }
 
 func (h *host) Input(payload []byte) {

@@ -25,6 +25,8 @@ type Options struct {
 	Inputs      []shamal.Input
 	DirectTasks map[string]int
 	Cursor      []byte
+	// HTTP answers each request as it is sent. Without it, sending one is the call's Err.
+	HTTP func(Request) Response
 }
 
 // Task is an open component. It is not safe for concurrent use, but tasks share nothing.
@@ -45,6 +47,7 @@ func Open(component shamal.Component, options Options) (*Task, error) {
 	}
 	t := &Task{host: newHost(), inputs: slices.Clone(options.Inputs), nextID: 1}
 	t.host.kind, t.host.streams = describer.host.kind, describer.host.streams
+	t.host.http = options.HTTP
 	if len(t.inputs) == 0 && t.host.kind == "bolt" {
 		t.inputs = []shamal.Input{{Component: "input", Stream: "default"}}
 	}

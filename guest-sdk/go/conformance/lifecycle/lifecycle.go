@@ -1,4 +1,4 @@
-// Package lifecycle has what the three guests of docs/conformance.md do alike.
+// Package lifecycle has what the guests of docs/conformance.md do alike.
 package lifecycle
 
 import (

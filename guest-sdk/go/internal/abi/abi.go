@@ -75,6 +75,7 @@ const (
 	VerdictSize  = 9
 	MaxStreams   = 256
 	MaxMetrics   = 64
+	MaxRequests  = 256
 	MaxCursor    = 64 << 10
 	AnyTask      = 0xFFFFFFFF
 	InputEnded   = -1
@@ -87,6 +88,15 @@ type Host interface {
 	Log(level int32, line string)
 	// Abort does not return.
 	Abort(message string)
+}
+
+// Network is what a guest imports for HTTP. It is apart from Host so that the
+// linker can leave it out of a guest that sends nothing.
+type Network interface {
+	Send(request []byte) (handle int32)
+	Wait(handle int32) (size int32)
+	// Take drops the result if given no room for it.
+	Take(handle int32, result []byte)
 }
 
 // Guest is what a guest exports.

@@ -37,7 +37,7 @@ func (e *boltExecutor) run() error {
 	e.nextAging, e.nextTick = now.Add(e.worker.agingPeriod()), now.Add(e.node.Tick)
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for e.worker.ctx.Err() == nil {
+	for e.worker.pace(e.worker.ctx); e.worker.ctx.Err() == nil; e.worker.pace(e.worker.ctx) {
 		if d, ok := e.inbox.take(); ok {
 			if ended, err := e.deliver(d); ended || err != nil {
 				return err

@@ -40,6 +40,9 @@ type BoltCounts struct {
 	Gauges     map[string]float64 `json:"gauges,omitempty"`
 }
 
+// SentBytes is the size of all the tuples that this worker's tasks have sent to bolts.
+func (w *Worker) SentBytes() int64 { return w.sentBytes.Load() }
+
 // Counts is exact once Done is closed. Before that it lags by a batch or so.
 func (w *Worker) Counts() Counts {
 	counts := Counts{Spouts: map[string]SpoutCounts{}, Bolts: map[string]BoltCounts{}}

@@ -163,6 +163,7 @@ func (e *emitter) flush() (err error) {
 }
 
 func (e *emitter) send(box *outbox) error {
+	e.worker.sentBytes.Add(int64(len(box.batch.data)))
 	if box.inbox != nil {
 		return box.inbox.put(box.batch)
 	}

@@ -154,6 +154,7 @@ func (t *spoutTask) next(room int) error {
 		}
 		t.active = true
 	}
+	t.worker.pace(t.worker.ctx)
 	before := t.launcher.taken
 	t.overrunning = time.Time{}
 	pause, err := t.spout.Next(room, t)

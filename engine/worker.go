@@ -29,6 +29,7 @@ type Worker struct {
 	replayOnly   bool
 	positions    Positions
 	deadLetters  DeadLetters
+	pace         func(context.Context)
 	log          *zap.Logger
 	troubleLog   troubleLog
 
@@ -48,6 +49,7 @@ type Worker struct {
 
 	peers       atomic.Pointer[Links]
 	connections atomic.Uint32
+	sentBytes   atomic.Int64
 	// probeTurn lets one spout task at a time look for a message that kills the worker.
 	probeTurn signal
 
@@ -83,6 +85,9 @@ func New(config Config) (*Worker, error) {
 		positions: config.Positions, deadLetters: config.DeadLetters, log: cmp.Or(config.Log, zap.NewNop()),
 		inboxes: make([]*inbox, len(p.tasks)), stopRequested: newSignal(), probeTurn: newSignal(),
 		sources: make([]*source, len(p.tasks)), replayOnly: config.ReplayOnly, changed: newSignal(), redeliveries: make(chan *redelivery),
+	}
+	if w.pace = config.Pace; w.pace == nil {
+		w.pace = func(context.Context) {}
 	}
 	w.SetActive(!w.replayOnly)
 	w.probeTurn.raise()

@@ -19,6 +19,8 @@ const (
 	TooLarge        Code = "too_large"
 	InvalidModule   Code = "invalid_module"
 	InvalidTopology Code = "invalid_topology"
+	OverQuota       Code = "over_quota"
+	RateLimited     Code = "rate_limited"
 	Unavailable     Code = "unavailable"
 	Internal        Code = "internal"
 
@@ -32,6 +34,7 @@ var statuses = map[Code]int{
 	NotFound: http.StatusNotFound, InUse: http.StatusConflict, Conflict: http.StatusConflict,
 	TooLarge: http.StatusRequestEntityTooLarge, InvalidModule: http.StatusUnprocessableEntity,
 	InvalidTopology: http.StatusUnprocessableEntity, Unavailable: http.StatusServiceUnavailable,
+	OverQuota: http.StatusConflict, RateLimited: http.StatusTooManyRequests,
 }
 
 // Error is the body of every response that is not a success.

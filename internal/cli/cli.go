@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/shamal-stream/shamal/internal/console"
+	"github.com/shamal-stream/shamal/internal/secret"
 	"github.com/shamal-stream/shamal/internal/topology"
 	"github.com/shamal-stream/shamal/internal/worker"
 )
@@ -38,6 +39,8 @@ type app struct {
 	stderr   *console.Console
 	log      *zap.Logger
 	settings settings
+	// redactor has the secrets of the topology that is being run.
+	redactor *secret.Redactor
 	// began is set once the command line has been accepted. Any error before is one of usage.
 	began bool
 }
@@ -71,6 +74,7 @@ func Main(args []string) int {
 
 // complain shows an error, if there is one that has not been shown.
 func (a *app) complain(err error) {
+	err = a.redactor.Error(err)
 	if _, inFile := errors.AsType[*topology.Error](err); inFile {
 		fmt.Fprintln(a.stderr, err)
 	} else if err != nil && !errors.As(err, new(exitStatus)) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/shamal-stream/shamal/internal/console"
 	"github.com/shamal-stream/shamal/internal/daemon"
+	"github.com/shamal-stream/shamal/internal/pace"
 	"github.com/shamal-stream/shamal/internal/vet"
 )
 
@@ -77,6 +78,11 @@ func (a *app) serve(r *settingsReader, config daemon.Config, limits vet.Limits) 
 	}
 	if config.Supervisor != nil {
 		config.Supervisor.WorkerTimeout = a.settings.workerTimeout
+		if dir := r.values.GetString("cgroup"); dir != "" {
+			if config.Supervisor.Cgroups, err = pace.OpenCgroups(dir); err != nil {
+				return usageError{fmt.Errorf("--cgroup: %w", err)}
+			}
+		}
 	}
 	if config.Health, err = r.listenForProbes(); err != nil {
 		return err

@@ -35,6 +35,7 @@ func addDaemonFlags(flags *pflag.FlagSet, role roles) {
 	flags.String("log-format", "text", "the `FORMAT` of this process's own log: text or json")
 	flags.String("check-memory", humanize.IBytes(vet.DefaultMemory), "the `SIZE` of memory that checking and compiling a module may take")
 	flags.String("check-timeout", "1m", "the `TIME` that checking and compiling a module may take")
+	flags.String("secret-key-file", "", "the `FILE` of the keys that encrypt secrets (default for a server: secret.key in the data directory)")
 	flags.Bool("allow-cleartext", false, "allow the API and etcd to go without TLS beyond loopback")
 	if role.embedded() {
 		flags.String("blobs", "", "keep modules and dead letters at `LOCATION`: a directory or s3://BUCKET (default: blobs in the data directory)")
@@ -57,6 +58,7 @@ func addDaemonFlags(flags *pflag.FlagSet, role roles) {
 		flags.String("memory", "", "offer this `SIZE` of memory (default: the machine's)")
 		flags.String("cpus", "0", "offer this `NUMBER` of CPUs; 0 is all that the process may use")
 		flags.String("max-workers", "0", "take at most this `NUMBER` of worker processes; 0 is no limit")
+		flags.String("cgroup", "", "a delegated cgroup v2 `DIR`, in which the kernel holds tenants to their quotas too")
 		flags.String("log-size", "32MiB", "the `SIZE` of log that is kept for each topology")
 	}
 	if role == (roles{supervisor: true}) {
@@ -101,6 +103,7 @@ func (r *settingsReader) readFile() {
 func (r *settingsReader) daemon(role roles) daemon.Config {
 	host, _ := os.Hostname() // Without one, the refusal below asks for a name.
 	config := daemon.Config{Name: cmp.Or(r.values.GetString("name"), host), Blobs: r.values.GetString("blobs")}
+	config.SecretKeyFile = r.values.GetString("secret-key-file")
 	if !api.IsModuleName(config.Name) {
 		r.refuse("name", "a name; "+api.ModuleNameRule)
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/deadletter"
 	"github.com/shamal-stream/shamal/internal/positions"
 	"github.com/shamal-stream/shamal/internal/report"
+	"github.com/shamal-stream/shamal/internal/secret"
 	"github.com/shamal-stream/shamal/internal/supervisor"
 	"github.com/shamal-stream/shamal/internal/topology"
 )
@@ -43,7 +44,7 @@ type run struct {
 	signals  *interrupts
 	topology *topology.Topology
 	// secrets are the variables that workers must not inherit.
-	secrets       []string
+	secrets       map[string]string
 	deadLetterDir string
 	checked       *catalog.Checked
 	// group is nil until the workers start.
@@ -112,9 +113,11 @@ func (r *run) whenChecked(supervise func(*positions.Table) error) error {
 }
 
 func (r *run) prepare() (err error) {
+	r.secrets = map[string]string{}
 	if err := r.topology.ResolveSecrets(r.lookupSecret); err != nil {
 		return err
 	}
+	r.redactor = secret.NewRedactor(r.secrets)
 	if err := catalog.CheckSettings(r.topology); err != nil {
 		return err
 	}
@@ -136,8 +139,9 @@ func (r *run) withPositions(use func(*positions.Table) error) error {
 }
 
 func (r *run) lookupSecret(name string) (string, bool) {
-	r.secrets = append(r.secrets, name)
-	return os.LookupEnv(name)
+	value, set := os.LookupEnv(name)
+	r.secrets[name] = value
+	return value, set
 }
 
 func (r *run) groupConfig(table *positions.Table) supervisor.Config {
@@ -145,7 +149,7 @@ func (r *run) groupConfig(table *positions.Table) supervisor.Config {
 	return supervisor.Config{
 		Topology: r.topology, Checked: r.checked, Settings: r.settings.Settings, Positions: table,
 		DeadLetters: deadletter.Open(r.deadLetterDir, r.topology.Name), WorkerTimeout: r.settings.workerTimeout,
-		Args: []string{workerCommand}, Env: r.workerEnvironment(),
+		Args: []string{workerCommand}, Env: r.workerEnvironment(), Redactor: r.redactor,
 		Stdin: os.Stdin, StdinReaders: stdinReaders(r.topology),
 		Stdout: os.Stdout, Stderr: r.stderr, Log: r.log,
 	}
@@ -201,7 +205,8 @@ func (r *run) drainOnInterrupt(ctx context.Context, abort context.CancelCauseFun
 func (r *run) workerEnvironment() []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(r.secrets, name)
+		_, isSecret := r.secrets[name]
+		return isSecret
 	})
 }
 

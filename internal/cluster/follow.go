@@ -14,10 +14,10 @@ import (
 // Scope is which records to follow.
 type Scope string
 
-// The leader follows everything live in one watch, so that it sees it in one order.
+// Each is the start of its keys, since one watch shows changes in one order.
 const (
-	Everything     Scope = "live"
-	OnlyTopologies Scope = "live/topologies"
+	Everything           Scope = "live/"
+	TenantsAndTopologies Scope = "live/t"
 )
 
 // Update is what has changed. A nil value means that the record was deleted.
@@ -28,6 +28,7 @@ type Update struct {
 	Reports    map[ShareKey]*Report
 	Machines   map[string]*Machine
 	Drained    map[string]bool
+	Tenants    map[string]*Tenant
 	// Unreadable topologies exist, and must be left as they are.
 	Unreadable []Key
 }
@@ -35,7 +36,7 @@ type Update struct {
 func newUpdate(whole bool) *Update {
 	return &Update{
 		Whole: whole, Topologies: map[Key]*Topology{}, Reports: map[ShareKey]*Report{},
-		Machines: map[string]*Machine{}, Drained: map[string]bool{},
+		Machines: map[string]*Machine{}, Drained: map[string]bool{}, Tenants: map[string]*Tenant{},
 	}
 }
 
@@ -45,7 +46,7 @@ const RetryPause = 250 * time.Millisecond
 // Follow sends the whole scope and then each change to it, until ctx ends. It
 // rides out etcd's absence, after which it may send the whole again.
 func (s *Store) Follow(ctx context.Context, scope Scope, updates chan<- *Update, log *zap.Logger) {
-	f := follower{store: s, prefix: s.key(string(scope), ""), updates: updates, log: log}
+	f := follower{store: s, prefix: s.key(string(scope)), updates: updates, log: log}
 	complaints := rate.Sometimes{Interval: 30 * time.Second}
 	for {
 		if err := f.follow(ctx); err != nil && ctx.Err() == nil {
@@ -131,6 +132,8 @@ func (f *follower) add(u *Update, kv *mvccpb.KeyValue, deleted bool) {
 		err = set(u.Reports, ShareKey{Key{p[1], p[2]}, p[3], p[4]}, kv, deleted)
 	case p[0] == "machines" && len(p) == 2:
 		err = set(u.Machines, p[1], kv, deleted)
+	case p[0] == "tenants" && len(p) == 2:
+		err = set(u.Tenants, p[1], kv, deleted)
 	case p[0] == "drains" && len(p) == 2:
 		u.Drained[p[1]] = !deleted
 	}

@@ -48,7 +48,8 @@ func (m *Module) Find(digest string) *ModuleVersion {
 	return nil
 }
 
-func digestOf(wasm []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(wasm)) }
+// DigestOf is how a module is named by its bytes.
+func DigestOf(wasm []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(wasm)) }
 
 func blobError(err error) error { return fmt.Errorf("the blob store %w: %w", ErrUnavailable, err) }
 
@@ -70,7 +71,7 @@ func (s *Store) Modules(ctx context.Context, tenant string) ([]*Module, error) {
 // name already has are written again in place, which mends a damaged blob.
 func (s *Store) PutModule(ctx context.Context, tenant, name string, wasm []byte, abi int) (ModuleVersion, error) {
 	key := s.moduleKey(tenant, name)
-	v := ModuleVersion{Digest: digestOf(wasm), Size: int64(len(wasm)), ABI: abi, Uploaded: time.Now().UTC()}
+	v := ModuleVersion{Digest: DigestOf(wasm), Size: int64(len(wasm)), ABI: abi, Uploaded: time.Now().UTC()}
 	fresh := fmt.Sprintf("tenants/%s/modules/%s-%s.wasm", tenant, strings.TrimPrefix(v.Digest, "sha256:"), rand.Text()[:8])
 	written := ""
 	err := untilFresh(func() error {
@@ -80,10 +81,15 @@ func (s *Store) PutModule(ctx context.Context, tenant, name string, wasm []byte,
 		} else if m == nil {
 			m = &Module{Name: name}
 		}
+		added := v.Size
 		if v.Blob = fresh; m.Find(v.Digest) != nil {
-			v.Blob = m.Find(v.Digest).Blob
+			v.Blob, added = m.Find(v.Digest).Blob, 0
 		} else if len(m.Versions) >= maxModuleVersions {
 			return api.Errorf(api.Conflict, "module %q has %d versions, which is the limit; delete old ones with `shamal module delete %s@DIGEST`", name, len(m.Versions), name)
+		}
+		room, err := s.roomFor(ctx, tenant, added)
+		if err != nil {
+			return err
 		}
 		if written != v.Blob {
 			if err := s.blobs.Put(ctx, v.Blob, bytes.NewReader(wasm)); err != nil {
@@ -92,9 +98,13 @@ func (s *Store) PutModule(ctx context.Context, tenant, name string, wasm []byte,
 			written = v.Blob
 		}
 		m.Versions = slices.Insert(slices.DeleteFunc(m.Versions, func(old ModuleVersion) bool { return old.Digest == v.Digest }), 0, v)
-		_, err = s.write(ctx, []clientv3.Cmp{unchanged(key, revision)}, clientv3.OpPut(key, encode(m)))
+		_, err = s.write(ctx, append(room, unchanged(key, revision)), clientv3.OpPut(key, encode(m)))
 		return err
 	})
+	// After any other error the record may have been stored.
+	if _, refused := errors.AsType[*api.Error](err); refused || err == nil && v.Blob != fresh {
+		_ = s.blobs.Delete(ctx, fresh) // It is seldom there, and harms nothing if it stays.
+	}
 	return v, err
 }
 
@@ -109,7 +119,7 @@ func (s *Store) DeleteModule(ctx context.Context, tenant, name, digest string) e
 		} else if m.Find(digest) == nil {
 			return NoModule(name, digest)
 		}
-		topologies, readAt, err := list[Topology](ctx, s, s.topologiesOf(tenant))
+		topologies, noNewUser, err := s.topologiesNow(ctx, tenant)
 		if err != nil {
 			return err
 		}
@@ -124,7 +134,6 @@ func (s *Store) DeleteModule(ctx context.Context, tenant, name, digest string) e
 		if m.Versions = slices.DeleteFunc(m.Versions, func(v ModuleVersion) bool { return slices.Contains(doomed, v) }); len(m.Versions) > 0 {
 			operation = clientv3.OpPut(key, encode(m))
 		}
-		noNewUser := clientv3.Compare(clientv3.ModRevision(s.topologiesOf(tenant)), "<", readAt+1).WithPrefix()
 		_, err = s.write(ctx, []clientv3.Cmp{unchanged(key, revision), noNewUser}, operation)
 		return err
 	})
@@ -138,11 +147,15 @@ func (s *Store) DeleteModule(ctx context.Context, tenant, name, digest string) e
 
 // Users has, by NAME@DIGEST, the topologies that run a module or may be about to.
 func Users(topologies []*Topology) map[string][]string {
+	return usersOf(topologies, func(p Plan) []string { return p.Modules })
+}
+
+func usersOf(topologies []*Topology, uses func(Plan) []string) map[string][]string {
 	users := map[string][]string{}
 	for _, t := range topologies {
 		var refs []string
 		for _, plan := range t.Plans() {
-			refs = append(refs, plan.Modules...)
+			refs = append(refs, uses(plan)...)
 		}
 		slices.Sort(refs)
 		for _, ref := range slices.Compact(refs) {
@@ -182,7 +195,7 @@ func (s *Store) Fetch(ctx context.Context, tenant, ref string) ([]byte, error) {
 	if _, err := wasm.ReadFrom(io.LimitReader(reader, v.Size+1)); err != nil {
 		return nil, blobError(err)
 	}
-	if digestOf(wasm.Bytes()) != v.Digest {
+	if DigestOf(wasm.Bytes()) != v.Digest {
 		return nil, fmt.Errorf("module %s is damaged in the blob store: its bytes have another digest; upload it again", ref)
 	}
 	return wasm.Bytes(), nil

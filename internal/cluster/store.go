@@ -7,10 +7,13 @@
 //	live/reports/TENANT/NAME/RUN/MACHINE   Report, on the machine's lease
 //	live/machines/MACHINE                  Machine, on its lease
 //	live/drains/MACHINE                    that it is drained for maintenance
+//	live/tenants/TENANT                    Tenant
 //	owned/TOPOLOGY-ID/versions/NUMBER      Version
 //	owned/TOPOLOGY-ID/cursors/SPOUT/TASK   Cursor
 //	owned/TOPOLOGY-ID/fence                the run that may write cursors
 //	modules/TENANT/NAME                    Module
+//	secrets/TENANT/NAME                    Secret
+//	journal/audit|usage/TENANT/ID          api.AuditEntry or Reading, until it is archived
 //	tokens/HASH, admin                     Token, and the hash of the operator's
 //	leader/LEASE                           the election
 package cluster
@@ -30,9 +33,6 @@ import (
 	"github.com/shamal-stream/shamal/internal/blobs"
 	"github.com/shamal-stream/shamal/internal/deadletter"
 )
-
-// DefaultTenant owns what the operator's token makes.
-const DefaultTenant = "default"
 
 // callLimit bounds each request to etcd, whose client would wait for ever.
 const callLimit = 3 * time.Second
@@ -98,7 +98,7 @@ func (s *Store) read(ctx context.Context, key string, options ...clientv3.OpOpti
 func (s *Store) write(ctx context.Context, conditions []clientv3.Cmp, operations ...clientv3.Op) (int64, error) {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	response, err := s.etcd.Txn(ctx).If(conditions...).Then(operations...).Commit()
+	response, err := s.etcd.Txn(ctx).If(conditions...).Then(s.audited(ctx, operations)...).Commit()
 	switch {
 	case err != nil:
 		return 0, etcdError(err)

@@ -35,7 +35,9 @@ func TestMain(m *testing.M) {
 
 // newStore has a prefix of its own in one real etcd.
 func newStore(t *testing.T) *Store {
-	return New(embedded.Client, "/"+NewID(), must(blobs.Open(t.Context(), t.TempDir())))
+	s := New(embedded.Client, "/"+NewID(), must(blobs.Open(t.Context(), t.TempDir())))
+	must(s.etcd.Put(t.Context(), s.tenantKey(key.Tenant), encode(Tenant{Name: key.Tenant})))
+	return s
 }
 
 func must[T any](value T, err error) T {

@@ -84,6 +84,7 @@ type Edit struct {
 
 // Edit applies change to the record as it stands, and stores the result. It
 // calls change again if the record, or a module that it asked for, changes meanwhile.
+// A new plan must fit its tenant's quota.
 func (s *Store) Edit(ctx context.Context, k Key, change func(*Edit) error) error {
 	return untilFresh(func() error {
 		t, revision, err := get[Topology](ctx, s, s.topologyKey(k))
@@ -91,7 +92,14 @@ func (s *Store) Edit(ctx context.Context, k Key, change func(*Edit) error) error
 			return err
 		}
 		e := &Edit{Topology: t, store: s, conditions: []clientv3.Cmp{unchanged(s.topologyKey(k), revision)}}
-		if err := change(e); err != nil {
+		wanted := ""
+		if t != nil {
+			wanted = t.Want.ID
+		}
+		if err = change(e); err == nil && e.Want.ID != wanted {
+			err = e.checkQuota(ctx)
+		}
+		if err != nil {
 			return err
 		}
 		_, err = s.write(ctx, e.conditions, append(e.operations, clientv3.OpPut(s.topologyKey(k), encode(e.Topology)))...)

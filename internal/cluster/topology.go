@@ -85,6 +85,8 @@ type Plan struct {
 	DrainLimit time.Duration `json:"drain_limit"`
 	// Modules has each NAME@DIGEST once.
 	Modules []string `json:"modules,omitempty"`
+	// Secrets has the name of each that it uses.
+	Secrets []string `json:"secrets,omitempty"`
 }
 
 // Stop is how a run is to end.

@@ -23,6 +23,8 @@ const (
 	EventsFD
 	// ListenerFD is where peers connect. A topology's only worker has none.
 	ListenerFD
+	// AccountFD is the file of a pace.Account, if Spec.Paced.
+	AccountFD
 )
 
 // Kind says what a message's payload is. The values are the wire's.
@@ -80,6 +82,7 @@ type Spec struct {
 	RecentDeaths int
 	// ReplayOnly is as in engine.Config.
 	ReplayOnly bool
+	Paced      bool
 	Heartbeat  time.Duration
 	Settings   Settings
 	// Wall, if set, is entered before any module is read.
@@ -131,6 +134,9 @@ type Status struct {
 	// MaxRSS is getrusage's figure, for systems that do not show one process
 	// the memory of another.
 	MaxRSS int64
+	// CPU and SentBytes are this process's so far.
+	CPU       time.Duration
+	SentBytes int64
 }
 
 // Letters is a request about dead letters. Its answer has the same ID.

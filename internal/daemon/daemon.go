@@ -21,20 +21,23 @@ import (
 	"github.com/shamal-stream/shamal/internal/cluster/etcd"
 	"github.com/shamal-stream/shamal/internal/durable"
 	"github.com/shamal-stream/shamal/internal/machine"
+	"github.com/shamal-stream/shamal/internal/nimbus"
 	"github.com/shamal-stream/shamal/internal/vet"
+	"github.com/shamal-stream/shamal/internal/wall"
 )
 
 // Config has one role or both.
 type Config struct {
 	Name, DataDir string
 	// Etcd is empty to embed a server in DataDir.
-	Etcd       []string
-	EtcdTLS    *tls.Config
-	EtcdPrefix string
-	Blobs      string
-	Lease      time.Duration
-	Vetter     *vet.Vetter
-	Log        *zap.Logger
+	Etcd          []string
+	EtcdTLS       *tls.Config
+	EtcdPrefix    string
+	Blobs         string
+	Lease         time.Duration
+	SecretKeyFile string
+	Vetter        *vet.Vetter
+	Log           *zap.Logger
 
 	Nimbus *Nimbus
 	// Supervisor needs only the settings that the fields above do not give.
@@ -51,15 +54,23 @@ func Run(leave, abort context.Context, config Config) error {
 		return err
 	}
 	defer unlock()
+	keys, err := keyring(&config)
+	if err != nil {
+		return fmt.Errorf("cannot read the key for secrets: %w", err)
+	}
 	store, closeStore, err := open(leave, &config)
 	if err != nil {
 		return err
 	}
 	defer closeStore()
+	meter, stopMeter := startMeter(store, &config)
+	defer stopMeter()
 	var supervisor *machine.Machine
 	if config.Supervisor != nil {
 		c := *config.Supervisor
 		c.Store, c.Name, c.DataDir, c.Lease, c.Vetter, c.Log = store, config.Name, config.DataDir, config.Lease, config.Vetter, config.Log
+		c.Keyring, c.Meter = keys, meter
+		config.Log.Info("around each worker: " + wall.Describe())
 		if supervisor, err = machine.New(c); err != nil {
 			return err
 		}
@@ -87,7 +98,7 @@ func Run(leave, abort context.Context, config Config) error {
 				case <-serving.Done():
 				}
 			}
-			return runNimbus(serving, &config, store)
+			return runNimbus(serving, &config, nimbus.Config{Store: store, Keyring: keys, Meter: meter})
 		})
 	}
 	return roles.Wait()

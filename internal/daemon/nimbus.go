@@ -10,7 +10,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/shamal-stream/shamal/internal/cluster"
 	"github.com/shamal-stream/shamal/internal/leader"
 	"github.com/shamal-stream/shamal/internal/nimbus"
 )
@@ -27,7 +26,8 @@ type Nimbus struct {
 // shutdownGrace is how long requests under way may go on.
 const shutdownGrace = 5 * time.Second
 
-func runNimbus(ctx context.Context, config *Config, store *cluster.Store) error {
+func runNimbus(ctx context.Context, config *Config, api nimbus.Config) error {
+	store := api.Store
 	if err := ensureAdminToken(ctx, config, store); err != nil || ctx.Err() != nil {
 		return err
 	}
@@ -38,11 +38,10 @@ func runNimbus(ctx context.Context, config *Config, store *cluster.Store) error 
 	leading.Go(func() { leader.Run(ctx, store, config.Name, config.Lease, config.Log) })
 
 	role := config.Nimbus
+	api.Vetter, api.MaxModuleSize, api.SpoolDir, api.Closing, api.Log = config.Vetter, role.MaxModuleSize, config.DataDir, ctx.Done(), config.Log
 	strangers, _ := zap.NewStdLogAt(config.Log, zap.DebugLevel) // It fails only for a level that does not exist.
 	server := &http.Server{
-		Handler: nimbus.Handler(nimbus.Config{
-			Store: store, Vetter: config.Vetter, MaxModuleSize: role.MaxModuleSize, SpoolDir: config.DataDir, Closing: ctx.Done(), Log: config.Log,
-		}),
+		Handler:   nimbus.Handler(api),
 		TLSConfig: role.TLS, ErrorLog: strangers,
 		// ReadTimeout is for bodies that nobody reads. The routes that read one set their own.
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 128 << 10,

@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -29,7 +28,7 @@ func ensureAdminToken(ctx context.Context, config *Config, store *cluster.Store)
 	token, fresh := strings.TrimSpace(string(text)), errors.Is(err, fs.ErrNotExist)
 	switch {
 	case fresh:
-		token = "shamal_" + rand.Text()
+		token = cluster.NewTokenValue()
 	case err != nil:
 		return err
 	case !tokenPattern.MatchString(token):

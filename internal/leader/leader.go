@@ -56,6 +56,7 @@ func (l *leader) lead(ctx context.Context, store *cluster.Store) {
 	updates := make(chan *cluster.Update, 256)
 	var following sync.WaitGroup
 	defer following.Wait()
+	following.Go(func() { keepArchiving(ctx, store, l.log) })
 	following.Go(func() { store.Follow(ctx, cluster.Everything, updates, l.log) })
 	for {
 		select {

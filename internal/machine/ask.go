@@ -31,30 +31,35 @@ const lineIdle = time.Minute
 
 // Standing asks how a machine's share of a run is doing.
 func (a *Asker) Standing(ctx context.Context, m *cluster.Machine, runID string) (standing Standing, err error) {
-	err = a.ask(ctx, m, "/v1/runs/"+runID, &standing)
+	err = a.ask(ctx, m, http.MethodGet, "/v1/runs/"+runID, &standing)
 	return standing, err
 }
 
 // Tail asks for the last lines of a topology's log.
 func (a *Asker) Tail(ctx context.Context, m *cluster.Machine, topologyID string, lines int) (excerpt Excerpt, err error) {
-	err = a.ask(ctx, m, fmt.Sprintf("/v1/logs/%s?tail=%d", topologyID, lines), &excerpt)
+	err = a.ask(ctx, m, http.MethodGet, fmt.Sprintf("/v1/logs/%s?tail=%d", topologyID, lines), &excerpt)
 	return excerpt, err
 }
 
 // After asks for the lines that follow an offset.
 func (a *Asker) After(ctx context.Context, m *cluster.Machine, topologyID string, offset int64) (excerpt Excerpt, err error) {
-	err = a.ask(ctx, m, fmt.Sprintf("/v1/logs/%s?after=%d", topologyID, offset), &excerpt)
+	err = a.ask(ctx, m, http.MethodGet, fmt.Sprintf("/v1/logs/%s?after=%d", topologyID, offset), &excerpt)
 	return excerpt, err
 }
 
-func (a *Asker) ask(ctx context.Context, m *cluster.Machine, path string, answer any) error {
+// FlushUsage has a machine store what a tenant, or with "" every tenant, has used until now.
+func (a *Asker) FlushUsage(ctx context.Context, m *cluster.Machine, tenant string) error {
+	return a.ask(ctx, m, http.MethodPost, "/v1/usage?tenant="+tenant, new(struct{}))
+}
+
+func (a *Asker) ask(ctx context.Context, m *cluster.Machine, method, path string, answer any) error {
 	transport, err := a.transport(m)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, askLimit)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+m.Address+path, nil)
+	request, err := http.NewRequestWithContext(ctx, method, "https://"+m.Address+path, nil)
 	if err != nil {
 		return err
 	}

@@ -23,6 +23,9 @@ const (
 
 func (m *Machine) keepMeasuring(ctx context.Context) {
 	for pause(ctx, measurePeriod); ctx.Err() == nil; pause(ctx, measurePeriod) {
+		for _, s := range m.allShares() {
+			s.meter()
+		}
 		var now cluster.Machine
 		if err := m.measure(&now); err != nil {
 			m.config.Log.Warn("cannot measure this machine", zap.Error(err))

@@ -21,6 +21,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/shamal-stream/shamal/internal/cluster"
+	"github.com/shamal-stream/shamal/internal/pace"
+	"github.com/shamal-stream/shamal/internal/secret"
 	"github.com/shamal-stream/shamal/internal/vet"
 )
 
@@ -43,7 +45,11 @@ type Config struct {
 	// LogSize bounds each topology's log.
 	LogSize int64
 
-	Vetter *vet.Vetter
+	// Keyring is nil in a cluster that keeps no secrets, and Cgroups where none is delegated.
+	Keyring *secret.Keyring
+	Cgroups *pace.Cgroups
+	Meter   *cluster.Meter
+	Vetter  *vet.Vetter
 	// WorkerArgs make this binary a worker.
 	WorkerArgs    []string
 	WorkerTimeout time.Duration
@@ -58,6 +64,7 @@ type Machine struct {
 	listener net.Listener
 	presence *presence
 	logs     *logShelf
+	tenants  *tenants
 
 	// shares is by run. Only Run changes it.
 	mu     sync.Mutex
@@ -75,6 +82,16 @@ func New(config Config) (*Machine, error) {
 		config: config, session: rand.Text(), shares: map[string]*share{},
 		logs: newLogShelf(filepath.Join(config.DataDir, "logs"), config.LogSize, config.Log),
 	}
+	m.tenants = newTenants(&m.config)
+	leftovers, _ := os.ReadDir(m.workDir("")) // There is none at the first start.
+	for _, dir := range leftovers {
+		if cluster.IsID(dir.Name()) {
+			err = errors.Join(err, os.RemoveAll(m.workDir(dir.Name())))
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
 	if m.listener, err = net.Listen("tcp", config.Listen); err != nil {
 		return nil, err
 	}
@@ -89,6 +106,11 @@ func New(config Config) (*Machine, error) {
 	}
 	m.presence = newPresence(config.Store, record, config.Lease, config.Log)
 	return m, nil
+}
+
+// workDir is the directory of a run's workers.
+func (m *Machine) workDir(runID string) string {
+	return filepath.Join(m.config.DataDir, "workers", runID)
 }
 
 // identity lets a supervisor that restarts take back its name at once.
@@ -110,7 +132,7 @@ func (m *Machine) Run(ctx context.Context, leave <-chan struct{}) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	var background sync.WaitGroup
 	updates := make(chan *cluster.Update)
-	background.Go(func() { m.config.Store.Follow(ctx, cluster.OnlyTopologies, updates, m.config.Log) })
+	background.Go(func() { m.config.Store.Follow(ctx, cluster.TenantsAndTopologies, updates, m.config.Log) })
 	background.Go(func() { stop(m.serve(ctx)) })
 	background.Go(func() { m.keepMeasuring(ctx) })
 	// The machine stays announced until its workers are gone, so that none are started beside them.
@@ -149,7 +171,11 @@ func (m *Machine) reconcile(ctx context.Context, updates <-chan *cluster.Update,
 func (m *Machine) apply(ctx context.Context, update *cluster.Update) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.tenants.apply(update, m.isHere)
 	for id, s := range m.shares {
+		if _, changed := update.Tenants[s.key.Tenant]; changed || update.Whole {
+			raise(s.changed)
+		}
 		t, mentioned := update.Topologies[s.key.Key]
 		if !mentioned && (!update.Whole || slices.Contains(update.Unreadable, s.key.Key)) {
 			continue

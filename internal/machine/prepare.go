@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/cluster"
 	"github.com/shamal-stream/shamal/internal/supervisor"
 	"github.com/shamal-stream/shamal/internal/topology"
+	"github.com/shamal-stream/shamal/internal/wall"
 )
 
 const (
@@ -32,6 +34,9 @@ func (s *share) prepare(ctx context.Context) (*supervisor.Group, error) {
 		if t, err = s.fetch(ctx, modules); err != nil {
 			return err
 		}
+		if err := s.resolveSecrets(ctx, t); err != nil {
+			return err
+		}
 		s.cursors = newCursors(s, t)
 		_, err = s.cursors.read(ctx)
 		return err
@@ -39,18 +44,27 @@ func (s *share) prepare(ctx context.Context) (*supervisor.Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	checked, err := config.Vetter.Topology(ctx, s.key.Tenant, nil, t, modules)
+	s.grants, s.paths = s.tenant.record.Load().Allowed(), pathsOf(t)
+	checked, err := config.Vetter.Topology(ctx, s.key.Tenant, s.grants, t, modules)
 	if err != nil {
 		return nil, err
 	}
+	settings := config.Vetter.Settings(s.key.Tenant)
+	settings.Grants = s.grants
+	var account *os.File
+	if s.tenant.cpu != nil {
+		account = s.tenant.cpu.File()
+	}
 	return supervisor.New(supervisor.Config{
-		Topology: t, Checked: checked, Settings: config.Vetter.Settings(s.key.Tenant),
-		Positions: &s.cursors.table, DeadLetters: config.Store.DeadLetters(s.key.Key),
+		Topology: t, Checked: checked, Settings: settings, Redactor: s.redactor,
+		Positions: &s.cursors.table, DeadLetters: rationedLetters{s},
+		Wall:    &wall.Wall{Dir: s.machine.workDir(s.key.Run), ReadWrite: append([]string{settings.CacheDir}, s.grants.Dirs()...)},
+		Account: account, Started: func(pid int) { s.machine.tenants.admit(s.tenant, pid) },
 		Share:      &supervisor.Share{Workers: s.workers, Host: s.machine.host, Changed: s.changed},
 		ReplayOnly: s.orders.Load().ReplayOnly, Heartbeat: heartbeat, WorkerTimeout: config.WorkerTimeout,
 		// The supervisor's environment may hold the credentials of etcd and the bucket.
 		Args: config.WorkerArgs, Env: []string{},
-		Stdout: s.book.Writer("stdout"), Stderr: s.book.Writer("log"), Log: s.log,
+		Stdout: s.redactor.Writer(s.rationed("stdout")), Stderr: s.rationed("log"), Log: s.log,
 	})
 }
 

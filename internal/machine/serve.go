@@ -44,6 +44,7 @@ func (m *Machine) serve(ctx context.Context) error {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /v1/runs/{run}", m.serveStanding)
 	routes.HandleFunc("GET /v1/logs/{topology}", m.serveLog)
+	routes.HandleFunc("POST /v1/usage", m.serveFlush)
 	server := &http.Server{
 		Handler: routes, ReadHeaderTimeout: 5 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 		ErrorLog: log.New(io.Discard, "", 0), // A probe of the port is not news.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,7 +14,9 @@ import (
 	"github.com/shamal-stream/shamal/internal/cluster"
 	"github.com/shamal-stream/shamal/internal/console"
 	"github.com/shamal-stream/shamal/internal/control"
+	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/internal/logbook"
+	"github.com/shamal-stream/shamal/internal/secret"
 	"github.com/shamal-stream/shamal/internal/supervisor"
 	"github.com/shamal-stream/shamal/internal/vet"
 )
@@ -38,10 +41,17 @@ type share struct {
 	leaving atomic.Bool
 	group   atomic.Pointer[supervisor.Group]
 	ended   atomic.Bool
+	metered metered
 
 	// Only the share's own goroutine uses these.
 	report  cluster.Report
 	cursors *cursors
+	// tenant and redactor are set before there are workers.
+	tenant   *tenant
+	redactor *secret.Redactor
+	// grants are those that the workers know of, and paths the files that they use.
+	grants *grant.Grants
+	paths  []string
 }
 
 // orders is the run as the leader last wrote it.
@@ -97,13 +107,27 @@ func (s *share) publish() {
 	s.machine.presence.report(s.report)
 }
 
-func (s *share) live(ctx context.Context) {
-	group, err := s.prepare(ctx)
-	if err == nil {
-		s.group.Store(group)
-		err = s.supervise(ctx, group)
-		s.report.Counts = cluster.Storable(group.Counts())
+// work runs the workers, and says why they stopped.
+func (s *share) work(ctx context.Context) (err error) {
+	if s.tenant, err = s.machine.tenants.enter(s.key.Tenant); err != nil {
+		return err
 	}
+	defer s.machine.tenants.leave(s.tenant)
+	defer os.RemoveAll(s.machine.workDir(s.key.Run))
+	group, err := s.prepare(ctx)
+	if err != nil {
+		return err
+	}
+	s.group.Store(group)
+	err = s.supervise(ctx, group)
+	s.report.Counts = cluster.Storable(group.Counts())
+	s.meter()
+	return err
+}
+
+func (s *share) live(ctx context.Context) {
+	err := s.work(ctx)
+	err = s.redactor.Error(err)
 	epoch := zap.Uint64("epoch", s.orders.Load().Epoch)
 	switch {
 	case errors.Is(err, cluster.ErrFenced), errors.Is(err, errReplaced) && s.report.Opened && !s.report.Ended:
@@ -155,6 +179,9 @@ func (s *share) steer(ctx context.Context, group *supervisor.Group) error {
 			group.Drain()
 			drainLimit = time.After(s.plan.DrainLimit)
 		}
+		if err := s.followGrants(group); err != nil {
+			return err
+		}
 		group.SetActive(o.Active)
 		replay.follow(ctx, o.Replay)
 		if err := s.observe(ctx, group); err != nil {
@@ -202,6 +229,9 @@ func (s *share) standBy(ctx context.Context, group *supervisor.Group) error {
 		if o.started && s.report.Addresses == nil {
 			return errHalted // A restore of etcd has brought back an old run, whose addresses are not these workers'.
 		}
+		if err := s.followGrants(group); err != nil {
+			return err
+		}
 		if o.started {
 			if err := whileUnavailable(ctx, func() error { return s.cursors.load(ctx) }); err != nil {
 				return err
@@ -236,6 +266,7 @@ func (s *share) observe(ctx context.Context, group *supervisor.Group) error {
 	stage := group.Stage()
 	s.report.Opened, s.report.Active, s.report.Resting = s.report.Opened || stage.Opened, stage.Active, stage.Resting
 	if stage.Done && !s.report.Ended {
+		s.meter()
 		if err := s.cursors.save(ctx); errors.Is(err, cluster.ErrFenced) {
 			return err
 		} else if err == nil {

@@ -2,6 +2,7 @@ package nimbus
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -89,7 +90,12 @@ func (s *server) choose(ctx context.Context, key cluster.Key, filter deadletter.
 		return nil, err
 	}
 	var selected api.Selected
+	text, _ := json.Marshal(filter) // It came from JSON.
+	note(ctx, string(text))
 	if purge {
+		if err := s.Store.Record(ctx); err != nil {
+			return nil, err
+		}
 		selected.Count, err = archive.Purge(ctx, filter)
 	} else {
 		selected.Count, err = archive.Count(ctx, filter)

@@ -32,6 +32,9 @@ func (s *server) deploy(ctx context.Context, tenant string, in *order[api.Deploy
 	if err == nil {
 		err = checkDeployable(t, in.Name, in.Body.Modules)
 	}
+	if err == nil {
+		err = s.checkSecrets(ctx, tenant, t)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +66,7 @@ func checkDeployable(t *topology.Topology, name string, modules map[string]strin
 	if len(unused) > 0 {
 		return api.Errorf(api.BadRequest, "modules has %.80q, which is not a component with a module", slices.Min(slices.Collect(maps.Keys(unused))))
 	}
-	return errors.Join(append(faults, t.RefuseSecrets("a cluster keeps no secrets yet, and never reads them from its machines; remove it"))...)
+	return errors.Join(faults...)
 }
 
 // pinModules finds the digest that each component's module has now.
@@ -104,7 +107,7 @@ const drainSlack = 2 * time.Second
 func planOf(v *cluster.Version, t *topology.Topology, shape []string) cluster.Plan {
 	return cluster.Plan{
 		Version: v.Number, Shape: shape, Workers: t.Workers, WorkerMemory: t.WorkerMemory,
-		DrainLimit: t.MessageTimeout + drainSlack, Modules: slices.Compact(slices.Sorted(maps.Values(v.Modules))),
+		DrainLimit: t.MessageTimeout + drainSlack, Modules: slices.Compact(slices.Sorted(maps.Values(v.Modules))), Secrets: t.SecretNames(),
 	}
 }
 

@@ -64,6 +64,9 @@ func writeError(w http.ResponseWriter, failure *api.Error) {
 	if failure.Code == api.Unauthenticated {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
+	if failure.Code == api.RateLimited {
+		w.Header().Set("Retry-After", "1")
+	}
 	w.WriteHeader(failure.GetStatus())
 	_ = json.NewEncoder(w).Encode(failure) // It fails only if the caller has gone.
 }

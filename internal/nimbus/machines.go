@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/danielgtaylor/huma/v2"
-
 	"github.com/shamal-stream/shamal/internal/api"
 	"github.com/shamal-stream/shamal/internal/cluster"
 )
@@ -17,16 +15,14 @@ type machinePath struct {
 }
 
 func (s *server) machineRoutes() {
-	operation := func(id, summary string) huma.Operation {
-		return huma.Operation{OperationID: id, Summary: summary, Metadata: map[string]any{operatorOnly: true}}
-	}
-	route(s, "GET /machines", operation("list-machines", "List the machines"), s.listMachines)
-	route(s, "POST /machines/{name}/drain", operation("drain-machine", "Move a machine's workers away, and give it no more"), s.setDrained(true))
-	route(s, "POST /machines/{name}/resume", operation("resume-machine", "Let a drained machine take workers again"), s.setDrained(false))
+	route(s, "GET /machines", needing(operator, "list-machines", "List the machines"), s.listMachines)
+	route(s, "POST /machines/{name}/drain", needing(operator, "drain-machine", "Move a machine's workers away, and give it no more"), s.setDrained(true))
+	route(s, "POST /machines/{name}/resume", needing(operator, "resume-machine", "Let a drained machine take workers again"), s.setDrained(false))
 }
 
 func (s *server) setDrained(drained bool) func(context.Context, string, *machinePath) (*struct{}, error) {
 	return func(ctx context.Context, _ string, in *machinePath) (*struct{}, error) {
+		cluster.AuditOf(ctx).Tenant = cluster.DefaultTenant
 		machines, err := s.machines(ctx)
 		if err != nil {
 			return nil, err

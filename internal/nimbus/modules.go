@@ -28,6 +28,7 @@ func (s *server) moduleRoutes() {
 	route(s, "GET /modules/{name}", huma.Operation{OperationID: "get-module", Summary: "Show a module's history"}, s.getModule)
 	route(s, "DELETE /modules/{name}", huma.Operation{OperationID: "delete-module", Summary: "Delete a module that no topology uses"},
 		func(ctx context.Context, tenant string, in *moduleDeletion) (*struct{}, error) {
+			note(ctx, in.Digest)
 			return nil, s.Store.DeleteModule(ctx, tenant, in.Name, in.Digest)
 		})
 }

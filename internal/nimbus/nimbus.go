@@ -22,13 +22,18 @@ import (
 	"github.com/shamal-stream/shamal/internal/api"
 	"github.com/shamal-stream/shamal/internal/cluster"
 	"github.com/shamal-stream/shamal/internal/machine"
+	"github.com/shamal-stream/shamal/internal/secret"
 	"github.com/shamal-stream/shamal/internal/vet"
 )
 
 // Config is what the API works with.
 type Config struct {
-	Store         *cluster.Store
-	Vetter        *vet.Vetter
+	Store  *cluster.Store
+	Vetter *vet.Vetter
+	// Keyring is nil in a cluster that keeps no secrets.
+	Keyring *secret.Keyring
+	// Meter has what checking modules has cost in this process.
+	Meter         *cluster.Meter
 	MaxModuleSize int64
 	// SpoolDir holds uploads while they arrive.
 	SpoolDir string
@@ -43,6 +48,7 @@ type server struct {
 	Config
 	api   huma.API
 	asker machine.Asker
+	rates rates
 	// checking bounds how many uploads are in memory at once.
 	checking chan struct{}
 }
@@ -64,6 +70,10 @@ func Handler(config Config) http.Handler {
 	s.statusRoutes()
 	s.deadLetterRoutes()
 	s.machineRoutes()
+	s.tenantRoutes()
+	s.tokenRoutes()
+	s.secretRoutes()
+	s.journalRoutes()
 	document := sync.OnceValue(func() []byte {
 		text, _ := json.Marshal(s.api.OpenAPI()) // A test holds it to be valid.
 		return text
@@ -130,8 +140,9 @@ type reply[T any] struct{ Body T }
 func route[In, Out any](s *server, pattern string, op huma.Operation, handle func(ctx context.Context, tenant string, in *In) (*Out, error)) {
 	method, below, _ := strings.Cut(pattern, " ")
 	op.Method, op.Path = method, api.Prefix+below
+	settleRole(&op)
 	huma.Register(s.api, op, func(ctx context.Context, in *In) (*Out, error) {
-		out, err := handle(ctx, ctx.Value(callerKey{}).(*cluster.Token).Tenant, in)
+		out, err := handle(ctx, callerOf(ctx).tenant, in)
 		if err != nil {
 			return nil, s.public(ctx, err)
 		}

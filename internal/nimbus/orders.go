@@ -3,8 +3,10 @@ package nimbus
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -85,6 +87,9 @@ func (s *server) change(ctx context.Context, key cluster.Key, action string, edi
 		c = cluster.Change{Change: api.Change{ID: cluster.NewID(), Action: action, Ordered: now, State: api.ChangePending}, WasActive: e.Active}
 		if err := edit(e, &c); err != nil {
 			return err
+		}
+		if c.Version != 0 {
+			note(ctx, strings.Join(slices.Concat([]string{fmt.Sprint("version ", c.Version)}, e.Want.Shape, e.Want.Modules), " "))
 		}
 		e.Changes = append(e.Changes, c)
 		if len(e.Changes) > keptChanges {

@@ -93,6 +93,9 @@ func (s *server) rollback(ctx context.Context, tenant string, in *optionalOrder[
 		if err != nil {
 			return err
 		}
+		if err := s.checkSecrets(ctx, tenant, t); err != nil {
+			return err
+		}
 		plan := planOf(v, t, target.Shape)
 		for _, ref := range plan.Modules {
 			name, digest, _ := api.ParseModuleRef(ref)

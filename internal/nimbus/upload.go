@@ -67,5 +67,6 @@ func (s *server) admit(ctx context.Context, tenant, name string, spool io.Reader
 	if err != nil {
 		return cluster.ModuleVersion{}, err
 	}
+	note(ctx, cluster.DigestOf(wasm))
 	return s.Store.PutModule(ctx, tenant, name, wasm, outline.ABI)
 }

@@ -19,6 +19,10 @@ func (g *Group) storeFor(p *process, payload []byte) error {
 	if err := json.Unmarshal(payload, &request); err != nil {
 		return err
 	}
+	for i := range request.Letters {
+		letter := &request.Letters[i]
+		letter.Error, letter.Origin = g.config.Redactor.Text(letter.Error), g.config.Redactor.Text(letter.Origin)
+	}
 	g.storing.Go(func() {
 		results := control.Results{ID: request.ID}
 		if err := g.config.DeadLetters.Store(g.storingCtx, request.Letters); err != nil {
@@ -59,7 +63,7 @@ func (g *Group) Replay(ctx context.Context, letters []engine.DeadLetter) ([]erro
 			results, err := s.redeliver(ctx, batch)
 			for at, text := range results {
 				if text != "" {
-					failures[indexes[at]] = errors.New(text)
+					failures[indexes[at]] = errors.New(g.config.Redactor.Text(text))
 				}
 			}
 			return err

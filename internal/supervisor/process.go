@@ -19,11 +19,11 @@ import (
 
 // launch is what one process starts with.
 type launch struct {
-	args, env       []string
-	listener, stdin *os.File
-	stdout, stderr  io.Writer
-	spec            *control.Spec
-	modules         [][]byte
+	args, env                []string
+	listener, account, stdin *os.File
+	stdout, stderr           io.Writer
+	spec                     *control.Spec
+	modules                  [][]byte
 	// hear takes each of the worker's messages, and refuse the error of one that cannot be read.
 	hear   func(*process, control.Kind, []byte) error
 	refuse func(error)
@@ -58,10 +58,7 @@ func start(l launch) (*process, error) {
 		return nil, errors.Join(err, orders.Close())
 	}
 	defer theirEvents.Close()
-	cmd.ExtraFiles = []*os.File{theirOrders, theirEvents}
-	if l.listener != nil {
-		cmd.ExtraFiles = append(cmd.ExtraFiles, l.listener)
-	}
+	cmd.ExtraFiles = []*os.File{theirOrders, theirEvents, l.listener, l.account} // A nil one is left closed.
 	p := &process{
 		cmd: cmd, ordered: make(chan struct{}, 1),
 		dismissed: make(chan struct{}), exited: make(chan struct{}), ended: make(chan struct{}),

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/shamal-stream/shamal/engine"
+	"github.com/shamal-stream/shamal/internal/child"
 	"github.com/shamal-stream/shamal/internal/control"
 	"github.com/shamal-stream/shamal/internal/report"
 )
@@ -40,10 +41,12 @@ type slotState struct {
 	// heard is closed by the next status.
 	heard chan struct{}
 	// status is the latest process's, and past the counts of those before it.
-	status  control.Status
-	beats   int
-	past    engine.Counts
-	failure error
+	status   control.Status
+	beats    int
+	past     engine.Counts
+	pastCost Cost
+	weighed  time.Time
+	failure  error
 }
 
 func (s *slot) snapshot() slotState {
@@ -103,7 +106,9 @@ func (s *slot) incarnate(recentDeaths int) (cause string, err error) {
 	spec, modules := s.spec(recentDeaths)
 	s.update(func(state *slotState) {
 		state.past = report.Sum(state.past, report.Past(state.status.Counts))
-		state.status, state.running = control.Status{}, true
+		state.pastCost.CPU += state.status.CPU
+		state.pastCost.SentBytes += state.status.SentBytes
+		state.status, state.running, state.weighed = control.Status{}, true, time.Now()
 	})
 	defer s.update(func(state *slotState) {
 		state.running, state.process = false, nil
@@ -112,8 +117,8 @@ func (s *slot) incarnate(recentDeaths int) (cause string, err error) {
 	})
 	config := &s.group.config
 	p, err := start(launch{
-		args: config.Args, env: config.Env, listener: s.listener,
-		stdin: s.stdin(), stdout: config.Stdout, stderr: config.Stderr,
+		args: config.Args, env: config.Env, listener: s.listener, account: config.Account,
+		stdin: s.stdin(), stdout: config.Stdout, stderr: config.Redactor.Writer(config.Stderr),
 		spec: spec, modules: modules, hear: s.hear, refuse: s.fail,
 	})
 	if err != nil {
@@ -126,14 +131,21 @@ func (s *slot) incarnate(recentDeaths int) (cause string, err error) {
 		state.worker.PID, state.process = p.pid(), p
 	})
 	s.log.Info("worker started", zap.Int("pid", p.pid()))
-	return s.watch(p, spec), nil
+	if config.Started != nil {
+		config.Started(p.pid())
+	}
+	cause = s.watch(p, spec)
+	if end := p.cmd.ProcessState; end != nil {
+		s.update(func(state *slotState) { state.status.CPU = max(state.status.CPU, end.UserTime()+end.SystemTime()) })
+	}
+	return cause, nil
 }
 
 func (s *slot) spec(recentDeaths int) (*control.Spec, [][]byte) {
 	g := s.group
 	spec := &control.Spec{
 		Topology: g.config.Topology, Descriptions: g.config.Checked.Descriptions,
-		Index: s.index, RecentDeaths: recentDeaths, ReplayOnly: g.config.ReplayOnly,
+		Index: s.index, RecentDeaths: recentDeaths, ReplayOnly: g.config.ReplayOnly, Paced: g.config.Account != nil,
 		Heartbeat: g.config.Heartbeat, Settings: g.config.Settings,
 	}
 	spec.Settings.Grants = g.grants.Load()
@@ -172,7 +184,9 @@ func (s *slot) hear(p *process, kind control.Kind, payload []byte) error {
 		if err := json.Unmarshal(payload, &status); err != nil {
 			return err
 		}
+		resident := max(child.ResidentBytes(p.pid()), child.ReportedBytes(status.MaxRSS))
 		s.update(func(state *slotState) {
+			state.weigh(resident)
 			close(state.heard)
 			state.status, state.beats, state.heard = status, state.beats+1, make(chan struct{})
 		})
@@ -185,6 +199,7 @@ func (s *slot) hear(p *process, kind control.Kind, payload []byte) error {
 		if err := json.Unmarshal(payload, failure); err != nil {
 			return err
 		}
+		failure.Message = s.group.config.Redactor.Text(failure.Message)
 		s.fail(failure)
 	default:
 		return fmt.Errorf("%w: a message of unknown kind %d", control.ErrProtocol, kind)

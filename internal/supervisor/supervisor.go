@@ -24,6 +24,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/control"
 	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/internal/positions"
+	"github.com/shamal-stream/shamal/internal/secret"
 	"github.com/shamal-stream/shamal/internal/topology"
 	"github.com/shamal-stream/shamal/internal/wall"
 )
@@ -53,6 +54,12 @@ type Config struct {
 	// Wall confines each worker, and is nil for `shamal run`. It should list
 	// Settings.CacheDir and Settings.Grants.Dirs(); SetGrants keeps the latter current.
 	Wall *wall.Wall
+	// Account, if set, is the file of the pace.Account that the workers pay into.
+	Account *os.File
+	// Started, if set, hears of each new process.
+	Started func(pid int)
+	// Redactor hides secrets in the workers' log, and in the errors of dead letters.
+	Redactor *secret.Redactor
 	// Args make this binary call worker.Main, and Env is its environment.
 	Args, Env []string
 	// Stdin goes to the workers that host one of StdinReaders, by name.

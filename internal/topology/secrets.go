@@ -29,9 +29,18 @@ func (t *Topology) ResolveSecrets(lookup func(name string) (string, bool)) error
 	return t.resolveSecrets(resolver{topology: t, lookup: lookup, remedy: "for shamal run, export an environment variable of that name"})
 }
 
-// RefuseSecrets has an error for each secret that t names.
-func (t *Topology) RefuseSecrets(remedy string) error {
-	return t.resolveSecrets(resolver{topology: t, lookup: func(string) (string, bool) { return "", false }, remedy: remedy})
+// CheckSecrets has an error for each use of a secret that is not set, and changes nothing.
+func (t *Topology) CheckSecrets(isSet func(name string) bool, remedy string) error {
+	scratch := *t
+	scratch.Components = slices.Clone(t.Components)
+	return scratch.resolveSecrets(resolver{topology: t, lookup: func(name string) (string, bool) { return "", isSet(name) }, remedy: remedy})
+}
+
+// SecretNames has each secret that t uses, in order.
+func (t *Topology) SecretNames() []string {
+	names := map[string]bool{}
+	_ = t.CheckSecrets(func(name string) bool { names[name] = true; return true }, "") // None is missing.
+	return slices.Sorted(maps.Keys(names))
 }
 
 func (t *Topology) resolveSecrets(r resolver) error {

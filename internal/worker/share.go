@@ -17,6 +17,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/control"
 	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/internal/keyedtls"
+	"github.com/shamal-stream/shamal/internal/pace"
 	"github.com/shamal-stream/shamal/internal/report"
 	"github.com/shamal-stream/shamal/transport"
 )
@@ -63,7 +64,15 @@ func (s *share) live(ctx context.Context, modules [][]byte) {
 
 // run leaves the sandbox and the connections to the end of the process.
 func (s *share) run(ctx context.Context, modules [][]byte) error {
-	host, err := catalog.NewHost(s.spec.Settings, s.gate, nil)
+	var throttle func(context.Context)
+	if s.spec.Paced {
+		account, err := pace.Join(inherit(control.AccountFD))
+		if err != nil {
+			return fmt.Errorf("joining the account of CPU time: %w", err)
+		}
+		throttle = account.Pace
+	}
+	host, err := catalog.NewHost(s.spec.Settings, s.gate, throttle)
 	if err != nil {
 		return err
 	}
@@ -84,7 +93,7 @@ func (s *share) run(ctx context.Context, modules [][]byte) error {
 	w, err := engine.New(engine.Config{
 		Topology: s.spec.Topology, Index: s.spec.Index, Components: definitions,
 		Positions: newPositions(start.Positions, s.events), DeadLetters: s.letters, ReplayOnly: s.spec.ReplayOnly,
-		MaxTupleSize: s.spec.Settings.MaxTupleSize, RecentDeaths: s.spec.RecentDeaths, Log: s.log,
+		MaxTupleSize: s.spec.Settings.MaxTupleSize, RecentDeaths: s.spec.RecentDeaths, Pace: throttle, Log: s.log,
 	})
 	if err != nil {
 		return err
@@ -169,10 +178,11 @@ func (s *share) sendStatus(amend func()) {
 	defer s.mu.Unlock()
 	if s.engine != nil && !s.frozen {
 		s.status.Counts, s.status.State = report.Sum(s.engine.Counts()), s.engine.State()
+		s.status.SentBytes = s.engine.SentBytes()
 	}
 	var usage syscall.Rusage
 	if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) == nil {
-		s.status.MaxRSS = usage.Maxrss
+		s.status.MaxRSS, s.status.CPU = usage.Maxrss, time.Duration(usage.Utime.Nano()+usage.Stime.Nano())
 	}
 	amend()
 	s.send(control.KindStatus, s.status)

@@ -1,0 +1,114 @@
+// Package pace holds processes to a shared quota of CPU, with no privileges:
+// each pays for what it has used into a page that they all map, and waits while
+// the account is overdrawn. It knows nothing of tenants or guests.
+package pace
+
+import (
+	"context"
+	"errors"
+	"math"
+	"os"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// burst is how much unused time an account keeps.
+	burst = 100 * time.Millisecond
+	// payPeriod spaces the system calls that read a process's CPU time.
+	payPeriod = time.Millisecond
+	// longestNap is how soon a waiter learns that the quota was lifted.
+	longestNap = 100 * time.Millisecond
+)
+
+type page struct {
+	// paidUntil is when, on the machine's monotonic clock, the CPU used so far will have been earned.
+	paidUntil atomic.Int64
+	// cores holds the bits of a float. Zero is no quota.
+	cores atomic.Uint64
+}
+
+// Account is one process's view of a quota. Any goroutine may use it.
+type Account struct {
+	file   *os.File
+	memory []byte
+	page   *page
+	// Go's monotonic clock is cheap, but starts anew in each process.
+	opened   time.Time
+	openedAt time.Duration
+
+	// paidAt is when this process last paid, and paid how much in all.
+	paidAt, paid atomic.Int64
+}
+
+// New makes an account with no quota. Its file is in dir, with no name.
+func New(dir string) (*Account, error) {
+	file, err := os.CreateTemp(dir, "cpu-")
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(os.Remove(file.Name()), file.Truncate(int64(unsafe.Sizeof(page{})))); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return Join(file)
+}
+
+// Join opens the account whose File this process has inherited, and takes over the file.
+func Join(file *os.File) (*Account, error) {
+	memory, err := unix.Mmap(int(file.Fd()), 0, int(unsafe.Sizeof(page{})), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return &Account{file: file, memory: memory, page: (*page)(unsafe.Pointer(&memory[0])), opened: time.Now(), openedAt: clock(unix.CLOCK_MONOTONIC)}, nil
+}
+
+// File is for a child process to Join.
+func (a *Account) File() *os.File { return a.file }
+
+// Close must follow every other call.
+func (a *Account) Close() error { return errors.Join(unix.Munmap(a.memory), a.file.Close()) }
+
+func clock(id int32) time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(id, &now) // It fails only for a clock that does not exist.
+	return time.Duration(now.Nano())
+}
+
+// ProcessCPU is all that this process has used.
+func ProcessCPU() time.Duration { return clock(unix.CLOCK_PROCESS_CPUTIME_ID) }
+
+func (a *Account) now() int64 { return int64(a.openedAt + time.Since(a.opened)) }
+
+func (a *Account) cores() float64 { return math.Float64frombits(a.page.cores.Load()) }
+
+// SetCores sets the quota for every process. Zero lifts it.
+func (a *Account) SetCores(cores float64) {
+	if a.page.cores.Swap(math.Float64bits(cores)) != math.Float64bits(cores) {
+		a.page.paidUntil.Store(0) // The debt was reckoned at the old rate.
+	}
+}
+
+// Pace pays for this process's CPU time, and returns once that has been earned or ctx ends.
+func (a *Account) Pace(ctx context.Context) {
+	now := a.now()
+	if last := a.paidAt.Load(); now-last >= int64(payPeriod) && a.paidAt.CompareAndSwap(last, now) {
+		used := int64(ProcessCPU())
+		a.charge(time.Duration(used-a.paid.Swap(used)), now)
+	}
+	// Debt that others run up meanwhile is theirs to wait out, so nobody starves.
+	for until := a.page.paidUntil.Load(); now < min(until, a.page.paidUntil.Load()) && ctx.Err() == nil; now = a.now() {
+		time.Sleep(min(time.Duration(until-now), longestNap))
+	}
+}
+
+func (a *Account) charge(used time.Duration, now int64) {
+	for cores := a.cores(); cores > 0; {
+		before := a.page.paidUntil.Load()
+		if a.page.paidUntil.CompareAndSwap(before, max(before, now-int64(burst))+int64(float64(used)/cores)) {
+			return
+		}
+	}
+}

@@ -1,0 +1,88 @@
+package secret
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// shortest is the least text that is hidden. Hiding less would garble every message, and so give it away.
+const shortest = 4
+
+// Redactor puts a secret's name in place of its value. A nil one changes nothing.
+type Redactor struct{ replacer *strings.Replacer }
+
+// NewRedactor takes values by name. It also knows them as they look when quoted
+// or escaped, and line by line. It is nil if there is nothing to hide.
+func NewRedactor(secrets map[string]string) *Redactor {
+	names := map[string]string{}
+	for name, value := range secrets {
+		inJSON, _ := json.Marshal(value) // Text always can be.
+		quoted := strconv.Quote(value)
+		forms := []string{value, quoted[1 : len(quoted)-1], string(inJSON[1 : len(inJSON)-1]), url.QueryEscape(value), url.PathEscape(value)}
+		for line := range strings.Lines(value) {
+			forms = append(forms, strings.TrimSpace(line))
+		}
+		for _, form := range forms {
+			if len(form) >= shortest && !strings.Contains(form, "\n") {
+				names[form] = name
+			}
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	var pairs []string
+	// The longest first, since one may start with another.
+	for _, form := range slices.SortedFunc(maps.Keys(names), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
+		pairs = append(pairs, form, "${secret:"+names[form]+"}")
+	}
+	return &Redactor{strings.NewReplacer(pairs...)}
+}
+
+// Text hides the secrets in text.
+func (r *Redactor) Text(text string) string {
+	if r == nil {
+		return text
+	}
+	return r.replacer.Replace(text)
+}
+
+// Error hides the secrets in an error's message. It still wraps err.
+func (r *Redactor) Error(err error) error {
+	if r == nil || err == nil {
+		return err
+	}
+	return redacted{err, r.Text(err.Error())}
+}
+
+type redacted struct {
+	cause   error
+	message string
+}
+
+func (e redacted) Error() string { return e.message }
+func (e redacted) Unwrap() error { return e.cause }
+
+// Writer hides the secrets in writes of whole lines.
+func (r *Redactor) Writer(to io.Writer) io.Writer {
+	if r == nil {
+		return to
+	}
+	return writer{r, to}
+}
+
+type writer struct {
+	redactor *Redactor
+	to       io.Writer
+}
+
+func (w writer) Write(p []byte) (int, error) {
+	_, err := io.WriteString(w.to, w.redactor.Text(string(p)))
+	return len(p), err
+}

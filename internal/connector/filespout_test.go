@@ -9,6 +9,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/shamal-stream/shamal/internal/component"
+	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/internal/topology"
 )
 
@@ -129,7 +130,7 @@ func TestTopologyCannotReadItsOwnOutput(t *testing.T) {
 	p := newProject(t, map[string]string{"in.jsonl": "", "t.yaml": boltFile("file", "{path: ./out.jsonl}")})
 	for pattern, refused := range map[string]bool{"*.jsonl": true, "out.jsonl": true, "in*": false} {
 		top := must(topology.Load(p.path("t.yaml"), []string{"spouts.s.uses=file", "spouts.s.config.path=" + pattern}))
-		_, err := Define(top, &top.Components[0])
+		_, err := Define(top, &top.Components[0], grant.NewGate(nil))
 		equal(t, strings.Contains(fmt.Sprint(err), "would read its own output"), refused)
 	}
 }

@@ -63,9 +63,13 @@ func (p project) write(name, text string) {
 
 // define makes the last component of a topology file.
 func (p project) define(text string, overrides ...string) (component.Definition, error) {
+	return p.defineBehind(grant.NewGate(nil), text, overrides...)
+}
+
+func (p project) defineBehind(gate *grant.Gate, text string, overrides ...string) (component.Definition, error) {
 	p.write(".t.yaml", text)
 	t := must(topology.Load(p.path(".t.yaml"), overrides))
-	return Define(t, &t.Components[len(t.Components)-1], grant.NewGate(nil))
+	return Define(t, &t.Components[len(t.Components)-1], gate)
 }
 
 func spoutFile(uses, config string) string {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -53,7 +54,7 @@ bolts: {out: {uses: file, config: {path: data/out/numbers}, inputs: [{from: numb
 	if err != nil {
 		t.Fatal(err)
 	}
-	settings := control.Settings{Grants: r.grants("/data/out", "/mount")}
+	settings := control.Settings{MaxModuleSize: 1 << 20, Grants: r.grants("/data/out", "/mount")}
 	checked, err := catalog.Check(t.Context(), top, settings)
 	if err != nil {
 		t.Fatal(err)
@@ -140,11 +141,10 @@ func TestAWiderGrantGetsANewWall(t *testing.T) {
 
 func TestAWorkerEndsWhenAMountLosesItsGrant(t *testing.T) {
 	t.Parallel()
-	puppet, err := os.Getwd()
+	puppet, err := filepath.Abs("../../wasmhost/testdata/puppet.wasm")
 	if err != nil {
 		t.Fatal(err)
 	}
-	puppet += "/../../wasmhost/testdata/puppet.wasm"
 	r := runTenant(t, bothDirs, "bolts.guest={module: "+puppet+", args: [bolt], mounts: {/m: mount}, inputs: [{from: out}]}")
 	r.writesMore()
 	r.SetGrants(r.grants("/data/out"))

@@ -31,12 +31,14 @@ type presence struct {
 	// Only keep uses these: what etcd is known to hold under the present lease.
 	storedMachine *cluster.Machine
 	storedReports map[cluster.ShareKey]*cluster.Report
+	complaints    rate.Sometimes
 }
 
 func newPresence(store *cluster.Store, machine cluster.Machine, ttl time.Duration, log *zap.Logger) *presence {
 	return &presence{
 		store: store, ttl: ttl, log: log, machine: machine, joined: make(chan struct{}), changed: make(chan struct{}, 1),
 		reports: map[cluster.ShareKey]*cluster.Report{}, storedReports: map[cluster.ShareKey]*cluster.Report{},
+		complaints: rate.Sometimes{Interval: 30 * time.Second},
 	}
 }
 
@@ -67,7 +69,6 @@ func (p *presence) snapshot() (cluster.Machine, map[cluster.ShareKey]*cluster.Re
 
 // keep returns when ctx ends, or with an error if the machine's name is another's.
 func (p *presence) keep(ctx context.Context) error {
-	complaints := rate.Sometimes{Interval: 30 * time.Second}
 	var takenSince time.Time
 	for ctx.Err() == nil {
 		err := p.holdLease(ctx)
@@ -79,12 +80,16 @@ func (p *presence) keep(ctx context.Context) error {
 		case time.Since(takenSince) > 2*p.ttl+5*time.Second: // A dead one's record would have expired.
 			return fmt.Errorf("%w: %q; give each a --name of its own", err, p.machine.Name)
 		}
-		if ctx.Err() == nil {
-			complaints.Do(func() { p.log.Warn("cannot announce this machine; any workers go on", zap.Error(err)) })
-			pause(ctx, cluster.RetryPause)
-		}
+		p.complain(ctx, err)
+		pause(ctx, cluster.RetryPause)
 	}
 	return nil
+}
+
+func (p *presence) complain(ctx context.Context, err error) {
+	if ctx.Err() == nil {
+		p.complaints.Do(func() { p.log.Warn("cannot announce this machine; any workers go on", zap.Error(err)) })
+	}
 }
 
 func (p *presence) holdLease(ctx context.Context) error {
@@ -98,10 +103,16 @@ func (p *presence) holdLease(ctx context.Context) error {
 		p.storedReports[key] = nil
 	}
 	for err == nil && ctx.Err() == nil {
-		if err = p.catchUp(ctx, lease); err != nil {
+		// One slow member of etcd is no reason to give up a lease that the others renew.
+		var retry <-chan time.Time
+		if err = p.catchUp(ctx, lease); errors.Is(err, cluster.ErrUnavailable) {
+			p.complain(ctx, err)
+			err, retry = nil, time.After(cluster.RetryPause)
+		} else if err != nil {
 			break
 		}
 		select {
+		case <-retry:
 		case <-p.changed:
 		case <-lease.Lost():
 			err = errors.New("its lease was not renewed in time")
@@ -140,6 +151,7 @@ func (p *presence) catchUp(ctx context.Context, lease *cluster.Lease) error {
 	}
 	for key := range p.storedReports {
 		if reports[key] == nil {
+			p.storedReports[key] = nil
 			if err := p.store.DeleteReport(ctx, key); err != nil {
 				return err
 			}

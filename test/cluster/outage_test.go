@@ -3,6 +3,7 @@
 package cluster_test
 
 import (
+	"syscall"
 	"testing"
 
 	"github.com/shamal-stream/shamal/internal/api"
@@ -56,4 +57,27 @@ func etcdFails(t *testing.T) {
 	if zeros := n.tally()[0]; zeros != 1 {
 		t.Errorf("the spout did not resume from its cursor: 0 arrived %d times", zeros)
 	}
+}
+
+// etcdMemberGoesSilent is a member whose machine loses power: nobody's connection to it is closed.
+func etcdMemberGoesSilent(t *testing.T) {
+	s := newSite(t)
+	f := newFleet(s, newEnsemble(s))
+	f.nimbus("nimbus")
+	for _, name := range []string{"a", "b", "c"} {
+		f.supervisor(name)
+	}
+	n := f.deployNumbered("numbers", "--set=workers=3")
+	before := n.awaitOn("a", "b", "c")
+
+	f.etcd.leader(s).signal(syscall.SIGSTOP)
+	// At 100 a second, these take longer than a lease and an election.
+	enough := len(n.tally()) + 1000
+	f.await("the flow to outlast the leases", func() bool { return len(n.tally()) > enough })
+	if after := f.status(n.name); after.Epoch != before.Epoch || after.State != api.StateRunning {
+		t.Errorf("it was running in epoch %d, and is %s in epoch %d: %s", before.Epoch, after.State, after.Epoch, after.Reason)
+	}
+	f.run("rebalance", n.name, "--workers=2")
+	n.awaitFlow()
+	n.checkExactlyOnce()
 }

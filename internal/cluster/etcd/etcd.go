@@ -15,7 +15,7 @@ import (
 // Connect returns at once, and finds the members when it is first used. With no
 // TLS settings, https endpoints are checked against the system's authorities.
 func Connect(endpoints []string, settings *tls.Config) (*clientv3.Client, error) {
-	return clientv3.New(clientv3.Config{
+	client, err := clientv3.New(clientv3.Config{
 		Endpoints: endpoints, TLS: settings,
 		// Callers report failures, in their own words and less often.
 		Logger: zap.NewNop(),
@@ -27,4 +27,8 @@ func Connect(endpoints []string, settings *tls.Config) (*clientv3.Client, error)
 			MinConnectTimeout: 3 * time.Second,
 		})},
 	})
+	if err == nil {
+		client.Lease = renewer{client.Lease}
+	}
+	return client, err
 }

@@ -34,6 +34,10 @@ linters:
             - github.com/shamal-stream/shamal/internal/topology
           deny:
             - {pkg: github.com/shamal-stream/shamal, desc: a leaf imports only other leaves}
+        walls:
+          files: ["**/internal/grant/**", "**/internal/wall/**"]
+          deny:
+            - {pkg: github.com/shamal-stream/shamal, desc: grants and the wall stand alone}
         acker:
           files: ["**/acker/**", "!$test"]
           deny:

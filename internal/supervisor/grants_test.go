@@ -145,7 +145,7 @@ func TestAWorkerEndsWhenAMountLosesItsGrant(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := runTenant(t, bothDirs, "bolts.guest={module: "+puppet+", args: [bolt], mounts: {/m: mount}, inputs: [{from: out}]}")
+	r := runTenant(t, bothDirs, "bolts.guest={module: "+puppet+", args: [bolt], mounts: {/m: mount}, inputs: [{from: numbers}]}")
 	r.writesMore()
 	r.SetGrants(r.grants("/data/out"))
 	r.failsWith("`--allow-path " + r.top + "/mount`")

@@ -21,8 +21,9 @@ type boltTask struct {
 	// and incomplete that the task has emitted results at finish all the same.
 	forgot     bool
 	incomplete atomic.Bool
-	// stride is how many tuples go into one call.
+	// stride is how many tuples go into one call, and waits says that a call has waited for a request.
 	stride int
+	waits  bool
 
 	call   call
 	nextID component.ID
@@ -62,15 +63,6 @@ type anchor struct {
 	hasChildren bool
 }
 
-const (
-	firstStride = 8
-	maxStride   = 1 << 13
-	// maxCallSize bounds what a guest must copy in, unless one tuple is larger.
-	maxCallSize = 128 << 10
-	// A call's results wait for its end, and so do ticks, so calls are kept about this long.
-	callTime = 10 * time.Millisecond
-)
-
 func (t *boltTask) start() error {
 	switch t.stage {
 	case ended:
@@ -105,6 +97,9 @@ func (t *boltTask) execute(b *batch) error {
 			return err
 		}
 	}
+	if t.waits && b.len() > 0 {
+		t.executor.inbox.gather(b, t.stride)
+	}
 	t.call.tuples = slices.Grow(t.call.tuples[:0], b.len())[:b.len()]
 	start := uint32(0)
 	for i, end := range b.edgeEnds {
@@ -129,22 +124,6 @@ func (t *boltTask) execute(b *batch) error {
 		from = to
 	}
 	return nil
-}
-
-func (t *boltTask) callEnd(b *batch, from int) int {
-	if t.node.definition.WholeBatches {
-		return b.len()
-	}
-	fitting, _ := slices.BinarySearch(b.ends[from:], startOf(b.ends, from)+maxCallSize)
-	return from + max(1, min(t.stride, fitting))
-}
-
-func (t *boltTask) pace(count int, took time.Duration) {
-	if took > 2*callTime {
-		t.stride = max(1, int(time.Duration(count)*callTime/took))
-	} else if count == t.stride && took < callTime/2 {
-		t.stride = min(2*t.stride, maxStride)
-	}
 }
 
 // executeRange runs some of a batch's tuples. If the instance breaks, the

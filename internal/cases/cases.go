@@ -21,6 +21,7 @@ type Case struct {
 	configs map[string]config
 	clock   time.Time
 	seed    uint64
+	stubs   []stub
 	steps   []*step
 	// inputs are those of all the steps. The file numbers them from 1.
 	inputs []input

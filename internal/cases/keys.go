@@ -14,6 +14,7 @@ var caseKeys = []topology.Key{
 	{Name: "config"},
 	{Name: "clock", Default: "2000-01-01T00:00:00Z"},
 	{Name: "seed", Type: topology.TypeInteger, Default: "0", Min: "0", Max: "4294967295"},
+	{Name: "http"},
 	{Name: "steps"},
 }
 

@@ -90,6 +90,7 @@ func (r *reader) read() {
 	r.seed = uint64(s.Quantity("seed"))
 	r.readClock(s)
 	r.readConfigs(s.Get("config"))
+	r.readStubs(s.Get("http"))
 	r.readSteps(s)
 	if !r.asserts && !s.Broken() {
 		r.at.Report("the case %.80q asserts nothing; say what it expects, as in %s", r.Name, r.kind().example)

@@ -114,7 +114,8 @@ func (r *Runner) Run(ctx context.Context, c *Case) (report string, passed bool) 
 	var log logTail
 	t := &trial{Runner: r, Case: c, log: console.NewLogger(&log, r.settings.LogLevel)}
 	t.nanoseconds.Store(c.clock.UnixNano())
-	ctx = wasmhost.Simulate(ctx, t.now, c.seed)
+	network := &stubNetwork{stubs: c.stubs, used: make([]int, len(c.stubs))}
+	ctx = wasmhost.Reroute(wasmhost.Simulate(ctx, t.now, c.seed), network)
 	switch {
 	case c.subject == nil:
 		t.runTopology(ctx)
@@ -123,6 +124,7 @@ func (r *Runner) Run(ctx context.Context, c *Case) (report string, passed bool) 
 	default:
 		t.runBolt(ctx)
 	}
+	network.judge(&t.verdict, c.at.Line())
 	heading := oneLine(fmt.Sprintf("%s:%d: %s", c.file, c.at.Line(), c.Name))
 	if !t.failed() {
 		return "ok   " + heading + "\n", true

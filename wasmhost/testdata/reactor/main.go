@@ -35,7 +35,12 @@ var (
 	initialized      int
 )
 
-func init() { initialized++ }
+func init() {
+	initialized++
+	if os.Getenv("SEND_AT_START") != "" {
+		send(get)
+	}
+}
 
 func main() {}
 
@@ -183,6 +188,8 @@ func do(what string, id uint64) (done bool) {
 		leaked = append(leaked, make([]byte, 4<<20))
 	case "panic":
 		explode(nil)
+	default:
+		doHTTP(what, id)
 	}
 	return true
 }

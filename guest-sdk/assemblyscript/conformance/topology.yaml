@@ -14,3 +14,7 @@ bolts:
     module: rich.wasm
     build: {lang: assemblyscript, dir: rich}
     inputs: [{from: spout}]
+  http:
+    module: http.wasm
+    build: {lang: assemblyscript, dir: http}
+    inputs: [{from: spout}]

@@ -1,7 +1,8 @@
-// Just enough of a host to run guest.ts.
+// Just enough of a host to run the guests beside it.
 import { readFileSync } from "node:fs";
 
-const module = new WebAssembly.Module(readFileSync(process.env.GUEST));
+export const load = (name) => new WebAssembly.Module(readFileSync(`${process.env.GUESTS}/${name}.wasm`));
+const guest = load("guest");
 const [OPEN, EXECUTE, FINISH] = [2, 3, 6];
 const [EMIT, ACK, FAIL] = [1, 2, 3];
 export const NOW = 1_700_000_000_123;
@@ -24,10 +25,12 @@ export class Host {
   #result;
   #exports;
 
-  constructor() {
+  /** `imports` takes a view of memory and what the call has handed over so far, and returns further imports. */
+  constructor(module = guest, imports = () => ({})) {
     const view = (at, size) => Buffer.from(this.#exports.memory.buffer, at, size);
     this.#exports = new WebAssembly.Instance(module, {
       shamal: {
+        ...imports(view, () => this.#result),
         input: (at, size) => this.#payload.copy(view(at, size)),
         output: (at, size) => this.#record(Buffer.from(view(at, size))),
         log: (_level, at, size) => this.logs.push(view(at, size).toString()),

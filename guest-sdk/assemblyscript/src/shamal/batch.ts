@@ -3,7 +3,7 @@ import { Bolt, RichBolt } from "./component";
 import { clearDraft, requireEmitted } from "./draft";
 import { cause, reason, recover, setExecuting } from "./failure";
 import { Output, RichOutput } from "./output";
-import { ack, beginTentative, discardTentative, mergeAcksFrom, writeFail } from "./records";
+import { ack, beginTentative, discardTentative, endTentative, mergeAcksFrom, writeFail } from "./records";
 import { Tuple } from "./tuple";
 
 @unmanaged
@@ -24,7 +24,7 @@ export function executeBasic(bolt: Bolt, batch: ArrayBuffer, out: Output): void 
     beginTentative();
     const tuple = startTuple(batch, i);
     tuple._settled = true; // It is not for the bolt to settle.
-    bolt.execute(tuple, out);
+    bolt._dispatchTuple(tuple, out);
     if (recover(stackPointer)) {
       discardTentative();
       failTuple(tuple);
@@ -42,7 +42,7 @@ export function executeRich(bolt: RichBolt, batch: ArrayBuffer, out: RichOutput)
   mergeAcksFrom(header.first);
   for (let i: u32 = 0; i < header.count; i++) {
     const tuple = startTuple(batch, i);
-    bolt.execute(tuple, out);
+    bolt._dispatchTuple(tuple, out);
     if (recover(stackPointer)) failTuple(tuple);
     else requireEmitted();
   }
@@ -50,10 +50,26 @@ export function executeRich(bolt: RichBolt, batch: ArrayBuffer, out: RichOutput)
 }
 
 function startTuple(batch: ArrayBuffer, i: u32): Tuple {
-  const base = changetype<usize>(batch);
   const header = changetype<Header>(batch);
   header.position = i; // Binaryen never drops or delays a store to memory.
   setExecuting(header.first + i);
+  return newTuple(batch, i);
+}
+
+/** Counts the tuples of a batch from this one on. */
+export function tuplesFrom(tuple: Tuple): i32 {
+  const header = changetype<Header>(tuple._memory);
+  return i32(header.first + header.count - tuple._id);
+}
+
+/** Returns the tuple that is `distance` after this one in its batch. */
+export function tupleAfter(tuple: Tuple, distance: i32): Tuple {
+  return newTuple(tuple._memory, u32(tuple._id - changetype<Header>(tuple._memory).first) + distance);
+}
+
+function newTuple(batch: ArrayBuffer, i: u32): Tuple {
+  const base = changetype<usize>(batch);
+  const header = changetype<Header>(batch);
   const offset = i === 0 ? 0 : load<u32>(base + header.endsAt + 4 * (i - 1));
   return new Tuple(batch, base + header.dataAt + offset, header.first + i, header.input);
 }
@@ -65,6 +81,7 @@ function failTuple(tuple: Tuple): void {
 }
 
 function endBatch(): void {
+  endTentative();
   setExecuting(0);
   mergeAcksFrom(u64.MAX_VALUE);
 }

@@ -32,6 +32,10 @@ export abstract class Bolt extends Component {
 
   /** Runs once, at the end of finite input. Each emit starts a tracked tree. */
   finish(out: Output): void {}
+
+  _dispatchTuple(input: Tuple, out: Output): void {
+    this.execute(input, out);
+  }
 }
 
 /** A bolt that anchors, acks and fails for itself, at once or in a later call. */
@@ -47,6 +51,10 @@ export abstract class RichBolt extends Component {
 
   /** Runs once, at the end of finite input. Each unanchored emit starts a tracked tree. */
   finish(out: RichOutput): void {}
+
+  _dispatchTuple(input: Tuple, out: RichOutput): void {
+    this.execute(input, out);
+  }
 }
 
 /** How a message ended. */

@@ -46,3 +46,27 @@ export function recover(stackPointer: usize): bool {
   __stack_pointer = stackPointer;
   return true;
 }
+
+/** Why a request has no response. */
+@final
+export class Failure {
+  constructor(
+    readonly _cause: Cause,
+    readonly reason: string,
+  ) {}
+
+  /** Whether the request is at fault, so that sending it again cannot help. */
+  get permanent(): bool {
+    return this._cause === Cause.Reject;
+  }
+
+  _raise(): void {
+    unwind(this._cause, this.reason);
+  }
+}
+
+/** What a tuple knows of its request. It is abstract so that a module which sends none imports nothing for HTTP. */
+export abstract class Exchange {
+  /** Waits, and returns a failure that the component has not asked about. */
+  abstract _unclaimedFailure(): Failure | null;
+}

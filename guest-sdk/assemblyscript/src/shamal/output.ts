@@ -1,7 +1,10 @@
+import { currentPending, currentResponse } from "./ahead";
 import { chosenStream, draft, setField, setRest, setTask, Tracking, writeTuple } from "./draft";
 import { Cause, executing, setExecuting } from "./failure";
 import { panic } from "./host";
+import { Pending } from "./pending";
 import { ack, begin, end, flush, Op, records, writeAcks, writeExtend, writeFail } from "./records";
+import { Response } from "./response";
 import { streams } from "./streams";
 import { Tuple } from "./tuple";
 
@@ -42,6 +45,16 @@ export class Output {
   @inline
   emit(): void {
     emitFromInput();
+  }
+
+  /** In an HttpBolt's `execute`, waits for the answer to the tuple's request, as `Pending.wait` does. */
+  response(): Response {
+    return currentResponse();
+  }
+
+  /** The same request, to handle its failure yourself. It is null if `request` gave none. */
+  pending(): Pending | null {
+    return currentPending();
   }
 
   /** Starts the current tuple's `message_timeout` again, and flushes. Outside `execute` it does nothing. */
@@ -114,8 +127,20 @@ export class RichOutput {
     end(start);
   }
 
+  /** As `Output.response`, in a RichHttpBolt. */
+  response(): Response {
+    return currentResponse();
+  }
+
+  /** As `Output.pending`. */
+  pending(): Pending | null {
+    return currentPending();
+  }
+
   ack(tuple: Tuple): void {
-    ack(settle(tuple));
+    const failure = tuple._unclaimedFailure();
+    if (failure === null) ack(settle(tuple));
+    else writeFail(settle(tuple), failure._cause, failure.reason);
   }
 
   /** Fails a tuple: its message is replayed, up to `max_attempts`. */

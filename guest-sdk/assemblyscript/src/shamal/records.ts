@@ -22,6 +22,8 @@ const MAX_REASON_LENGTH = 4096;
 export const records = new Buffer();
 /** Where the records start that `discardTentative` would drop. */
 let tentative: usize = 0;
+/** Whether a basic bolt is in a batch, so that they may yet be dropped. */
+let mayDiscard: bool = false;
 /** A run of acks that is not written yet. */
 let ackFirst: u64 = 0;
 let ackCount: u32 = 0;
@@ -55,6 +57,27 @@ export function flush(): void {
 export function beginTentative(): void {
   if (records.size >= FLUSH_SIZE) flush();
   tentative = records.size;
+  mayDiscard = true;
+}
+
+export function endTentative(): void {
+  mayDiscard = false;
+}
+
+/** Hands over all that cannot be dropped any more, so that earlier tuples do not wait for a slow server. */
+export function flushFinal(): void {
+  if (!mayDiscard) {
+    flush();
+    return;
+  }
+  const kept = records.size - tentative;
+  if (tentative > 0) output(records.start, tentative);
+  memory.copy(records.start, records.start + tentative, kept);
+  records.size = kept;
+  tentative = 0;
+  writeAcks();
+  if (records.size > kept) output(records.start + kept, records.size - kept);
+  records.size = kept;
 }
 
 export function discardTentative(): void {

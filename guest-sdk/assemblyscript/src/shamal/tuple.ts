@@ -1,5 +1,5 @@
 import { decode } from "./decode";
-import { Cause, executing, reject } from "./failure";
+import { Cause, Exchange, executing, Failure, reject } from "./failure";
 import { findKey, Kind, kind, length, readHead, skip } from "./head";
 import { panic } from "./host";
 import { flush, writeFail } from "./records";
@@ -11,6 +11,7 @@ const MAX_NAMES_SHOWN = 16;
 @final
 export class Tuple {
   _settled: bool = false;
+  _exchange: Exchange | null = null;
 
   constructor(
     /** Keeps `_at` alive. */
@@ -60,6 +61,11 @@ export class Tuple {
   get input(): Input {
     if (this._id === 0) panic("the config came from no input");
     return currentTask().inputs[this._input];
+  }
+
+  _unclaimedFailure(): Failure | null {
+    const exchange = this._exchange;
+    return exchange === null ? null : exchange._unclaimedFailure();
   }
 
   _refuse(field: string, problem: string): void {

@@ -3,3 +3,6 @@ export declare function input(at: usize, size: usize): void;
 export declare function output(at: usize, size: usize): void;
 export declare function log(level: u32, at: usize, size: usize): void;
 export declare function abort(at: usize, size: usize): void;
+export declare function http_send(at: usize, size: usize): i32;
+export declare function http_wait(handle: i32): i32;
+export declare function http_take(handle: i32, at: usize, size: usize): void;

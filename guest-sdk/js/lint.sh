@@ -5,12 +5,12 @@ set -eu
 sdk=guest-sdk/js
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-cp -R "$sdk/src" "$sdk/conformance" "$sdk/tsconfig.json" "$scratch"
+cp -R "$sdk/src" "$sdk/conformance" "$sdk/test" "$sdk/tsconfig.json" "$scratch"
 cp examples/polyglot/js/index.js "$scratch/polyglot.js"
 cp internal/scaffold/templates/js/split/index.js.tmpl "$scratch/split.js"
 crate=$(sed -n 's/^\tquickJSVersion *= "\(.*\)"/\1/p' internal/build/js_quickjs.go)
 cd "$scratch"
-js-biome ci --error-on-warnings --colors=off --indent-style=space src conformance polyglot.js split.js
+js-biome ci --error-on-warnings --colors=off --indent-style=space src conformance test polyglot.js split.js
 js-tsc
 
 clang-format --style=LLVM --dry-run --Werror src/runtime/*

@@ -1,4 +1,4 @@
-// What the three guests share.
+// What the guests share.
 
 /** @type {import("shamal").Definition} */
 export const lifecycle = {

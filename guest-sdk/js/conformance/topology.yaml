@@ -20,3 +20,9 @@ bolts:
       build: { lang: js, dir: rich },
       inputs: [{ from: spout }],
     }
+  http:
+    {
+      module: http.wasm,
+      build: { lang: js, dir: http },
+      inputs: [{ from: spout }],
+    }

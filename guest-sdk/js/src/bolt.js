@@ -1,14 +1,17 @@
 // Runs a bolt's batches, and gives it its `out`.
+/** @import { Asked } from "./ahead.js" */
 /** @import { Component } from "./component.js" */
 /** @import { BoltDefinition, Input, Output, RichOutput, Shape, Task, Tuple } from "./shamal.js" */
-/** @typedef {BoltDefinition<Shape, Output | RichOutput> & { execute(tuple: Tuple, out: object): unknown }} Bolt */
-import { failWith, panic } from "./errors.js";
+/** @typedef {BoltDefinition<Shape, Output | RichOutput> & { execute(tuple: Tuple, out: object): unknown, request?(tuple: Tuple, task: Task): unknown }} Bolt */
+import { askAhead } from "./ahead.js";
+import { failWith, panic, stopIfOutOfMemory } from "./errors.js";
 import { host } from "./host.js";
 import { inspect } from "./inspect.js";
 import { abandon, complete } from "./promises.js";
 import { compileShape, FieldError } from "./shape.js";
 import { newRouter } from "./task.js";
 
+const COUNT_OFFSET = 8;
 const INPUT_OFFSET = 12;
 const ERROR_LEVEL = 3;
 
@@ -20,17 +23,31 @@ export function openBolt(component, task) {
   const definition = /** @type {Bolt} */ (component.definition);
   const { rich } = component;
   const check = definition.input && compileShape(definition.input);
+  /** @type {Asked | undefined} For the tuple being executed. */
+  let current;
+  /** @type {WeakMap<Tuple, Asked>} For a rich bolt's tuples. */
+  const askedFor = new WeakMap();
   const out = {
     ...task,
-    ...(rich ? richMethods(component) : basicMethods(component)),
+    ...(rich ? richMethods(component, askedFor) : basicMethods(component)),
     /** @type {Input | undefined} */
     input: undefined,
     flush: host.flush,
+    response: () => current?.response(),
   };
 
   function execute() {
     const header = new DataView(host.payload(INPUT_OFFSET + 4));
     out.input = task.inputs[header.getUint32(INPUT_OFFSET, true)];
+    if (definition.request) {
+      executeAhead(header.getUint32(COUNT_OFFSET, true));
+    } else {
+      executeInTurn();
+    }
+    out.input = undefined;
+  }
+
+  function executeInTurn() {
     for (let t = host.nextTuple(rich); t; t = host.nextTuple(rich)) {
       try {
         check?.(t, t);
@@ -43,7 +60,36 @@ export function openBolt(component, task) {
         (rich ? failRich : failBasic)(error, t);
       }
     }
-    out.input = undefined;
+  }
+
+  /** @param {Tuple} tuple */
+  function request(tuple) {
+    check?.(tuple, tuple);
+    return definition.request?.(tuple, task);
+  }
+
+  /** @param {number} count */
+  function executeAhead(count) {
+    for (current of askAhead(count, request)) {
+      const t = /** @type {Tuple} */ (host.nextTuple(rich));
+      try {
+        current.rethrow();
+        check?.(t, t);
+        if (rich) {
+          askedFor.set(t, current);
+        }
+        complete(definition.execute(t, out));
+        const failure = current.unclaimedFailure();
+        if (!rich) {
+          failure ? failBasic(failure) : host.ack(null);
+        }
+      } catch (error) {
+        abandon();
+        current.unclaimedFailure();
+        (rich ? failRich : failBasic)(error, t);
+      }
+      current = undefined;
+    }
   }
 
   return {
@@ -52,17 +98,6 @@ export function openBolt(component, task) {
     drain: () => complete(definition.drain?.(out)),
     finish: () => complete(definition.finish?.(out)),
   };
-}
-
-/**
- * A leak is not the fault of the tuple that meets it, and only a new instance mends it.
- * @param {unknown} error
- */
-function stopIfOutOfMemory(error) {
-  // QuickJS throws null when it has no room for the error either.
-  if (error === null || Object(error).message === "out of memory") {
-    host.abort("out of memory: raise limits.memory");
-  }
 }
 
 /** @param {unknown} error */
@@ -135,16 +170,23 @@ function each(tuples, act) {
 
 /**
  * @param {Component} component
+ * @param {WeakMap<Tuple, Asked>} askedFor
  * @returns {Pick<RichOutput, "emit" | "ack" | "fail" | "extend">}
  */
-function richMethods(component) {
+function richMethods(component, askedFor) {
   const route = newRouter(component, ["anchors"]);
+  /** @param {Tuple} tuple */
+  function ackIfAnswered(tuple) {
+    const failure = askedFor.get(tuple)?.unclaimedFailure();
+    failure ? failWith(tuple, failure) : host.ack(tuple);
+  }
+  const ack = "request" in component.definition ? ackIfAnswered : host.ack;
   return {
     emit(tuple, options) {
       const anchors = listOf(options?.anchors ?? []);
       host.emit(tuple, route(options), options?.task, anchors);
     },
-    ack: (tuples) => each(tuples, host.ack),
+    ack: (tuples) => each(tuples, ack),
     fail: (tuples, reason) => each(tuples, (t) => failWith(t, reason)),
     extend(tuples) {
       each(tuples, host.extend);

@@ -2,7 +2,15 @@
 /** @import { Definition } from "./shamal.js" */
 
 const COMMON = ["fields", "streams", "open", "close"];
-const BOLT = ["execute", "input", "tick", "drain", "finish", ...COMMON];
+const BOLT = [
+  "execute",
+  "input",
+  "request",
+  "tick",
+  "drain",
+  "finish",
+  ...COMMON,
+];
 const SPOUT = ["next", "verdict", "activate", "deactivate", ...COMMON];
 const DATA = ["fields", "streams", "input"];
 

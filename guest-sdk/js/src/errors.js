@@ -47,3 +47,14 @@ function reasonOf(error) {
   }
   return String(error.message || error.name);
 }
+
+/**
+ * A leak is not the fault of the tuple that meets it, and only a new instance mends it.
+ * @param {unknown} error
+ */
+export function stopIfOutOfMemory(error) {
+  // QuickJS throws null when it has no room for the error either.
+  if (error === null || Object(error).message === "out of memory") {
+    host.abort("out of memory: raise limits.memory");
+  }
+}

@@ -1,5 +1,7 @@
 // The globals that packages expect and QuickJS lacks.
+import { Headers } from "./headers.js";
 import { host } from "./host.js";
+import { fetch } from "./http.js";
 import { inspect } from "./inspect.js";
 import { bytesOf, TextDecoder, TextEncoder } from "./text.js";
 
@@ -65,6 +67,8 @@ const crypto = {
 Object.assign(globalThis, {
   console,
   crypto,
+  fetch,
+  Headers,
   self: globalThis,
   TextDecoder,
   TextEncoder,

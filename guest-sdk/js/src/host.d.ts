@@ -21,6 +21,17 @@ export interface Hooks {
   trackRejection(promise: object, reason: unknown, handled: boolean): void;
 }
 
+export interface Answer {
+  status: number;
+  headers: Record<string, string>;
+  body: Uint8Array<ArrayBuffer>;
+}
+
+export interface NoAnswer {
+  error: string;
+  cause: number;
+}
+
 /** A rich bolt's tuple, or null for a basic bolt's current one. */
 type Subject = object | null;
 
@@ -33,6 +44,8 @@ export const host: {
   sourceLines(): string;
   /** Stores the batch's position and decodes its next tuple, if there is one. */
   nextTuple(rich: boolean): Tuple | undefined;
+  /** Decodes a copy of a tuple of the batch. Call it only between tuples. */
+  peekTuple(index: number): Tuple;
   /** Whether this is a rich bolt's tuple, and not yet acked or failed. */
   isHeld(tuple: unknown): boolean;
   emit(
@@ -57,6 +70,10 @@ export const host: {
   record(op: number, flag: number, body: Uint8Array): void;
   description(description: object): void;
   flush(): void;
+  httpSend(request: object): number;
+  /** Flushes what cannot be discarded any more, waits, and frees the handle. */
+  httpWait(handle: number): Answer | NoAnswer;
+  httpCancel(handle: number): void;
   log(level: number, line: string): void;
   abort(message: string): never;
   encodeText(text: string): Uint8Array<ArrayBuffer>;

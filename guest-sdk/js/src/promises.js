@@ -1,9 +1,22 @@
-// A guest has no timers or I/O events, so a promise that is pending once the
-// job queue is empty is pending for good. Each handler is run to its end here.
+// A guest has no timers or I/O events, so a promise that is pending once no job
+// or fetch is left is pending for good. Each handler is run to its end here.
 import { host } from "./host.js";
 
 /** @type {Map<object, unknown>} */
 const unhandled = new Map();
+/** @type {((value: void) => void)[]} */
+const idlers = [];
+
+/** Resolves when nothing else can run, in the order of the calls. */
+export const whenIdle = () => new Promise((resolve) => idlers.push(resolve));
+
+function runAll() {
+  host.runJobs();
+  while (idlers.length > 0) {
+    idlers.shift()?.();
+    host.runJobs();
+  }
+}
 
 /**
  * @param {object} promise
@@ -24,7 +37,7 @@ export function trackRejection(promise, reason, handled) {
  */
 export function complete(result) {
   if (result === undefined) {
-    host.runJobs();
+    runAll();
   } else {
     wait(result);
   }
@@ -37,7 +50,7 @@ export function complete(result) {
 
 /** Finishes the work of a handler that threw, so that none of it falls to the next tuple. */
 export function abandon() {
-  host.runJobs();
+  runAll();
   unhandled.clear();
 }
 
@@ -48,7 +61,7 @@ function wait(result) {
   Promise.resolve(result).then(() => {
     done = true;
   });
-  host.runJobs();
+  runAll();
   if (!done && unhandled.size === 0) {
     throw new Error(
       "the handler's promise never settles: a guest has no timers or I/O events",

@@ -4,6 +4,7 @@ import { openBolt } from "./bolt.js";
 import { Component } from "./component.js";
 import { describeError } from "./errors.js";
 import { host } from "./host.js";
+import { allowRequests } from "./http.js";
 import { complete, trackRejection } from "./promises.js";
 import { openSpout } from "./spout.js";
 import { openTask, sendMetrics } from "./task.js";
@@ -56,6 +57,7 @@ export function serve(component) {
     host.description({ kind, streams });
   };
   handlers.open = () => {
+    allowRequests();
     const task = openTask();
     const open = kind === "bolt" ? openBolt : openSpout;
     Object.assign(handlers, open(component, task));

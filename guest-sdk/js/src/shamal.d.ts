@@ -64,6 +64,69 @@ export function readFile(
   range?: { offset?: number; length?: number },
 ): Uint8Array;
 
+export type HeadersInit =
+  Record<string, string> | Iterable<readonly [string, string]>;
+
+export interface RequestOptions {
+  /** `GET` by default. */
+  method?: string;
+  headers?: HeadersInit;
+  body?: string | ArrayBuffer | ArrayBufferView | null;
+  /** Milliseconds for the whole exchange: 10,000 by default, and 60,000 at most. */
+  timeout?: number;
+  redirect?: "follow";
+}
+
+export interface Request extends RequestOptions {
+  /** Put a tuple's text in it with `encodeURIComponent`. */
+  url: string;
+}
+
+/** Names match in any case. Repeated values are joined by ", ". */
+export interface ResponseHeaders extends Iterable<[string, string]> {
+  get(name: string): string | null;
+  has(name: string): boolean;
+  forEach(visit: (value: string, name: string) => void): void;
+  entries(): IterableIterator<[string, string]>;
+  keys(): IterableIterator<string>;
+  values(): IterableIterator<string>;
+}
+
+/** What a server answered, whatever its status. Its body may be read any number of times. */
+export interface Response {
+  readonly status: number;
+  /** Whether the status is 2xx. */
+  readonly ok: boolean;
+  /** Always empty. */
+  readonly statusText: string;
+  readonly headers: ResponseHeaders;
+  /** Returns the response if it is `ok`. Throws an Unavailable for 408, 429 and 5xx, and a Reject for the rest. */
+  check(): Response;
+  text(): Promise<string>;
+  json(): Promise<unknown>;
+  bytes(): Promise<Uint8Array>;
+  arrayBuffer(): Promise<ArrayBuffer>;
+}
+
+/** The global `fetch`, with the types of what it adds. Without a response, it rejects with a Reject or an Unavailable. */
+export function fetch(
+  target: string | Request,
+  options?: RequestOptions,
+): Promise<Response>;
+
+export interface Pending {
+  /** Blocks until the response is there. Without one, it throws a Reject or an Unavailable. */
+  wait(): Response;
+  /** Gives the request up, unless it has been waited for. The server may have acted on it. */
+  cancel(): void;
+}
+
+/** Starts a request that may outlive the handler. With 256 unfinished, it first waits for the oldest. */
+export function send(
+  target: string | Request,
+  options?: RequestOptions,
+): Pending;
+
 export interface Input {
   readonly component: string;
   readonly stream: string;
@@ -101,6 +164,8 @@ interface BoltTask extends Task {
   readonly input: Input | undefined;
   /** Hands over what is buffered, now. */
   flush(): void;
+  /** In `execute`, waits for the answer to the tuple's `request`, as `Pending.wait` does. Undefined if it gave none. */
+  response(): Response | undefined;
 }
 
 export interface Output extends BoltTask {
@@ -158,9 +223,16 @@ export interface Definition {
   close?: Handler<[task: Task]>;
 }
 
+type Wanted = string | Request | null | undefined;
+
 export interface BoltDefinition<S, Out> extends Definition {
   /** A tuple that does not fit is rejected, and `execute` does not see it. */
   input?: S;
+  /**
+   * Says what to fetch for a copy of a tuple, up to 64 tuples ahead of `execute`, so that their requests overlap.
+   * If it throws, the tuple fails and is not executed.
+   */
+  request?: (tuple: Checked<S>, task: Task) => Wanted | Promise<Wanted>;
   execute: Handler<[tuple: Checked<S>, out: Out]>;
   tick?: Handler<[out: Out]>;
   drain?: Handler<[out: Out]>;

@@ -215,8 +215,12 @@ static JSValue read_value(Reader *r, JSAtom field) {
   }
 }
 
-JSValue decode(JSContext *ctx, const uint8_t *data) {
+JSValue decode_aside(JSContext *ctx, const uint8_t *data) {
   Reader reader = {ctx, data};
-  whole_floats.size = 0;
   return read_value(&reader, JS_ATOM_NULL);
+}
+
+JSValue decode(JSContext *ctx, const uint8_t *data) {
+  whole_floats.size = 0;
+  return decode_aside(ctx, data);
 }

@@ -21,6 +21,8 @@ static Buffer records;
 // Where the records start that `discard` drops, and the one being written.
 static size_t tuple_start, record_start;
 static bool writing;
+// Whether a basic bolt is on a tuple, whose records `discard` may yet drop.
+static bool tentative;
 // Consecutive acks wait here, and become one record.
 static struct {
   uint64_t first;
@@ -94,6 +96,27 @@ static void flush(void) {
   records.size = tuple_start = 0;
 }
 
+// This keeps earlier tuples from waiting for a slow server.
+void records_flush_final(void) {
+  if (!tentative) {
+    flush();
+    return;
+  }
+  require_idle();
+  size_t kept = records.size - tuple_start;
+  if (tuple_start > 0) {
+    host_output(records.data, tuple_start);
+    memmove(records.data, records.data + tuple_start, kept);
+  }
+  records.size = kept;
+  tuple_start = 0;
+  write_acks();
+  if (records.size > kept) {
+    host_output(records.data + kept, records.size - kept);
+  }
+  records.size = kept;
+}
+
 // end keeps the record, or drops it and passes the exception on.
 static JSValue end(bool ok) {
   if (!ok) {
@@ -132,9 +155,10 @@ NATIVE(native_next_tuple) {
   batch->position = started;
   current = batch->first + started;
   tuple_start = records.size;
+  tentative = !JS_ToBool(ctx, argv[0]);
   JSValue tuple = decode(ctx, payload.data + tuple_offset(started++));
   current_object = JS_VALUE_GET_PTR(tuple);
-  if (!JS_IsException(tuple) && JS_ToBool(ctx, argv[0]) &&
+  if (!JS_IsException(tuple) && !tentative &&
       (JS_DefinePropertyValue(ctx, tuple, id_key, JS_NewBigUint64(ctx, current),
                               0) < 0 ||
        JS_DefinePropertyValue(ctx, tuple, settled_key, JS_FALSE,
@@ -142,6 +166,11 @@ NATIVE(native_next_tuple) {
     return JS_EXCEPTION; // This stops the instance.
   }
   return tuple;
+}
+
+NATIVE(native_peek_tuple) {
+  batch = (Batch *)payload.data;
+  return decode(ctx, payload.data + tuple_offset(to32(ctx, argv[0], 0)));
 }
 
 // find_id gives the id of a rich bolt's tuple, or throws and gives 0.
@@ -168,6 +197,7 @@ static uint64_t resolve(JSContext *ctx, JSValueConst tuple) {
 
 static uint64_t settle(JSContext *ctx, JSValueConst tuple) {
   uint64_t id = resolve(ctx, tuple);
+  tentative = false;
   if (id && JS_IsObject(tuple) &&
       JS_SetProperty(ctx, tuple, settled_key, JS_TRUE) < 0) {
     return 0;

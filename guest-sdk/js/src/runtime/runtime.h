@@ -53,6 +53,8 @@ static inline uint8_t *append(Buffer *buffer, size_t size) {
 
 // decode.c. The host has validated all msgpack that it hands over.
 JSValue decode(JSContext *ctx, const uint8_t *data);
+// decode_aside does not forget the floats of the latest tuple.
+JSValue decode_aside(JSContext *ctx, const uint8_t *data);
 bool arrived_as_float(JSAtom field, double value);
 
 // encode.c. On false an exception is pending, and out holds part of a value.
@@ -60,10 +62,17 @@ void encode_start(JSContext *ctx);
 bool encode_tuple(JSContext *ctx, Buffer *out, JSValueConst tuple);
 bool append_text(JSContext *ctx, Buffer *out, JSValueConst text);
 
+// http.c
+NATIVE(native_http_send);
+NATIVE(native_http_wait);
+NATIVE(native_http_cancel);
+
 // records.c
 void records_start(JSContext *ctx);
 void records_end_call(void);
+void records_flush_final(void);
 NATIVE(native_next_tuple);
+NATIVE(native_peek_tuple);
 NATIVE(native_is_held);
 NATIVE(native_emit);
 NATIVE(native_ack);

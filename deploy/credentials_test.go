@@ -4,6 +4,7 @@ import (
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/pem"
 	"os"
 	"path/filepath"
@@ -23,7 +24,8 @@ func writeCredentials(t *testing.T) string {
 	dir := t.TempDir()
 	for name, content := range map[string][]byte{
 		"ca.crt": certificate, "tls.crt": certificate, "token": []byte(rand.Text()),
-		"tls.key": pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(private))}),
+		"secret.key": []byte(base64.StdEncoding.EncodeToString([]byte((rand.Text() + rand.Text())[:32]))),
+		"tls.key":    pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(private))}),
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
 			t.Fatal(err)

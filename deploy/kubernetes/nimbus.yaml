@@ -35,6 +35,7 @@ spec:
           args:
             - nimbus
             - --data-dir=/var/lib/shamal
+            - --secret-key-file=/etc/shamal/keys/secret.key
             - --etcd-ca-file=/etc/shamal/etcd/ca.crt
             - --etcd-cert-file=/etc/shamal/etcd/tls.crt
             - --etcd-key-file=/etc/shamal/etcd/tls.key
@@ -69,12 +70,15 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: data, mountPath: /var/lib/shamal}
+            - {name: keys, mountPath: /etc/shamal/keys, readOnly: true}
             - {name: etcd, mountPath: /etc/shamal/etcd, readOnly: true}
             - {name: api, mountPath: /etc/shamal/api, readOnly: true}
             - {name: admin, mountPath: /etc/shamal/admin, readOnly: true}
       volumes:
         - name: data
           emptyDir: {}
+        - name: keys
+          secret: {secretName: shamal-keys, defaultMode: 0440}
         - name: etcd
           secret: {secretName: shamal-etcd, defaultMode: 0440}
         - name: api

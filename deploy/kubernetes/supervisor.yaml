@@ -36,6 +36,7 @@ spec:
           args:
             - supervisor
             - --data-dir=/var/lib/shamal
+            - --secret-key-file=/etc/shamal/keys/secret.key
             - --etcd-ca-file=/etc/shamal/etcd/ca.crt
             - --etcd-cert-file=/etc/shamal/etcd/tls.crt
             - --etcd-key-file=/etc/shamal/etcd/tls.key
@@ -78,10 +79,13 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: data, mountPath: /var/lib/shamal}
+            - {name: keys, mountPath: /etc/shamal/keys, readOnly: true}
             - {name: etcd, mountPath: /etc/shamal/etcd, readOnly: true}
       volumes:
         - name: data
           emptyDir: {}
+        - name: keys
+          secret: {secretName: shamal-keys, defaultMode: 0440}
         - name: etcd
           secret: {secretName: shamal-etcd, defaultMode: 0440}
 ---

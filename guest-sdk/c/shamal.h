@@ -168,6 +168,59 @@ SHML_FN void shamal_progress(uint64_t done, uint64_t total);
 SHML_FN void shamal_wait(uint32_t milliseconds);
 SHML_FN void shamal_end_input(void);
 
+// ---- HTTP
+
+// These copy their arguments into a request, which is apart from the draft of a tuple. The first
+// three add to its URL. One that is not sent before your function returns is dropped, except in
+// a bolt's `request`, where it is sent for you.
+SHML_FN void shamal_http_url(shamal_str text);
+SHML_FN void shamal_http_url_cstr(const char *text);
+// Percent-escapes one segment of the path, or one name or value of the query.
+SHML_FN void shamal_http_url_escaped(shamal_str text);
+// The default is GET.
+SHML_FN void shamal_http_method(const char *method);
+SHML_FN void shamal_http_header(const char *name, shamal_str value);
+// Adds to the body.
+SHML_FN void shamal_http_body(shamal_str bytes);
+// Bounds the whole exchange. 0 is the default of 10 s, and the host allows 60 s at most.
+SHML_FN void shamal_http_timeout(uint32_t milliseconds);
+
+// A request's result, valid until your function returns. If there was no response, `status` is 0,
+// and `error` and `cause` say why.
+typedef struct {
+    int status;
+    shamal_str body, error;
+    shamal_cause cause;
+    const uint8_t *shml_result;
+} shamal_response;
+
+// A request in flight, which may be kept for a later call. An instance may have 256, so wait for
+// each or cancel it.
+typedef struct {
+    int32_t shml_handle;
+} shamal_pending;
+
+// Sends the request, clears it and waits. Once shamal_ok is false, nothing is sent.
+SHML_FN shamal_response shamal_http_fetch(void);
+// The same, in two steps.
+SHML_FN shamal_pending shamal_http_send(void);
+SHML_FN shamal_response shamal_http_wait(shamal_pending *pending);
+// After a wait it does nothing.
+SHML_FN void shamal_http_cancel(shamal_pending *pending);
+// In execute, waits for the result of what `request` made of the tuple. If a basic bolt never
+// asks, the request is still waited for, and its error fails the tuple. A rich bolt's tuple whose
+// request had no response fails before execute.
+SHML_FN shamal_response shamal_http_response(void);
+
+// Returns true if there was a response. Otherwise it fails the tuple, with the result's cause.
+SHML_FN bool shamal_http_answered(shamal_tuple in, shamal_response response);
+// Also wants a status of 2xx. 408, 429 and 5xx are unavailable, and any other is a reject.
+SHML_FN bool shamal_http_ok(shamal_tuple in, shamal_response response);
+// A header, named in any case, with repeated values joined by ", ". If it is absent, data is NULL.
+SHML_FN shamal_str shamal_http_get_header(shamal_response response, const char *name);
+// Frees a result early, for a function that fetches many.
+SHML_FN void shamal_http_free(shamal_response *response);
+
 // ---- Context, logs and metrics
 
 // A map of topology, component, task, tasks and inputs. A bad read of it, or of the config,
@@ -210,6 +263,9 @@ typedef struct {
     void (*activate)(void);
     void (*deactivate)(void);
     void (*close)(void);
+    // A bolt's. It runs in order, up to 64 tuples ahead of execute, and may make one HTTP request
+    // for shamal_http_response. A tuple that it fails is not executed. It cannot emit, ack or keep.
+    void (*request)(shamal_tuple in);
 } shamal_component;
 
 #define SHAMAL_FIELDS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -229,6 +285,9 @@ SHML_IMPORT("input") void shml_host_input(void *to, size_t size);
 SHML_IMPORT("output") void shml_host_output(const void *records, size_t size);
 SHML_IMPORT("log") void shml_host_log(int level, const void *line, size_t size);
 SHML_IMPORT("abort") SHML_NORETURN void shml_host_abort(const void *message, size_t size);
+SHML_IMPORT("http_send") int32_t shml_host_http_send(const void *request, size_t size);
+SHML_IMPORT("http_wait") size_t shml_host_http_wait(int32_t handle);
+SHML_IMPORT("http_take") void shml_host_http_take(int32_t handle, void *to, size_t size);
 
 typedef enum { SHML_BASIC, SHML_RICH, SHML_SPOUT } shml_role;
 enum {
@@ -262,7 +321,8 @@ enum {
     SHML_MAX_LINE = 4096,
     SHML_MAX_METRICS = 64,
     SHML_MAX_METRIC_NAME = 64,
-    SHML_VERDICT_SIZE = 9
+    SHML_VERDICT_SIZE = 9,
+    SHML_WINDOW = 64
 };
 // What a draft's route has been given.
 enum { SHML_HAS_STREAM = 1, SHML_HAS_TASK = 2, SHML_HAS_ID = 4, SHML_UNTRACKED = 8, SHML_HAS_LINKS = 16 };
@@ -293,6 +353,34 @@ typedef struct {
     bool is_gauge, changed;
     char name[SHML_MAX_METRIC_NAME + 1];
 } shml_metric;
+
+// What `request` made of a tuple: a request, a failure or neither.
+typedef struct {
+    int32_t handle;
+    bool failed;
+    shamal_cause cause;
+    shml_buffer reason;
+} shml_turn;
+
+// The bytes of a request's result follow this link.
+typedef struct shml_result {
+    struct shml_result *next;
+} shml_result;
+
+typedef struct {
+    // The request being made. `headers` has encoded names and values.
+    shml_buffer url, method, headers, body, encoded;
+    uint32_t header_count, timeout;
+    // `started` is set by any part of a request, and `used` by whatever must be swept.
+    bool started, used;
+    shml_result *results;
+
+    // The tuple in `request`, the request of the one in execute, and its result once taken.
+    shml_turn *asking;
+    int32_t handle;
+    shamal_response response;
+    shml_turn turns[SHML_WINDOW];
+} shml_http;
 
 typedef struct {
     const shamal_component *component;
@@ -329,6 +417,7 @@ typedef struct {
     shml_metric metrics[SHML_MAX_METRICS];
     size_t reason_size;
     char reason[SHML_MAX_REASON];
+    shml_http http;
 } shml_state;
 
 // Weak, so that every file that includes this one shares it.
@@ -572,6 +661,13 @@ SHML_FN uint64_t shml_id_of(shamal_tuple in) {
 SHML_FN void shml_fail(shamal_tuple in, shamal_cause cause, shamal_str reason) {
     uint64_t id = shml_id_of(in);
     if (shml.failed && id == shml.current) return; // The first reason stands.
+    if (shml.http.asking && id == shml.current) {
+        // It fails in its turn, after the tuples before it.
+        shml.failed = shml.http.asking->failed = true;
+        shml.http.asking->cause = cause;
+        shml_append(&shml.http.asking->reason, reason.data, reason.size);
+        return;
+    }
     if (shml.role == SHML_BASIC) {
         shml.out.size = shml.mark;
         shml.failed = true;
@@ -592,6 +688,7 @@ SHML_FN void shamal_fail(shamal_tuple in, shamal_cause cause, const char *format
 
 SHML_FN void shamal_ack(shamal_tuple in) {
     if (shml.role != SHML_RICH) shml_stop("shamal_ack is for SHAMAL_RICH_BOLT: a basic bolt acks by returning");
+    if (shml.http.asking) shml_stop("a bolt cannot ack in request: do it in execute");
     if (shml.failed) {
         // Its emits may have been dropped, so an ack could lose it.
         shml_fail(in, SHAMAL_UNAVAILABLE, shamal_cstr("it was acked together with a tuple that has a bad field"));
@@ -1120,6 +1217,7 @@ SHML_FN void shml_emit_message(void) {
 
 SHML_FN void shml_emit_tuple(void) {
     if (shml.call < SHML_EXECUTE || shml.call > SHML_FINISH) shml_stop("a bolt cannot emit in open or close");
+    if (shml.http.asking) shml_stop("a bolt cannot emit in request: do it in execute");
     if (!(shml.route & (SHML_HAS_LINKS | SHML_UNTRACKED))) {
         if (shml.role == SHML_RICH) shml_stop("a rich bolt calls shamal_anchor or shamal_untracked before each emit");
         if (shml.current != 0) shml_append(&shml.links, &shml.current, sizeof shml.current);
@@ -1281,6 +1379,230 @@ SHML_FN void shml_write_metrics(void) {
     }
 }
 
+// ---- HTTP
+
+SHML_FN shml_http *shml_request(void) {
+    shml.http.started = shml.http.used = true;
+    return &shml.http;
+}
+
+SHML_FN void shml_clear_request(void) {
+    shml.http.url.size = shml.http.method.size = shml.http.headers.size = shml.http.body.size = 0;
+    shml.http.header_count = shml.http.timeout = 0;
+    shml.http.started = false;
+}
+
+SHML_FN shamal_str shml_contents(shml_buffer buffer) { return shamal_view(buffer.data, buffer.size); }
+
+SHML_CALLED void shml_append_string(shml_buffer *buffer, shamal_str text) {
+    shml_commit(buffer, shml_string(shml_reserve(buffer, SHML_MAX_HEAD + text.size), text));
+}
+
+SHML_FN void shamal_http_url(shamal_str text) { shml_append(&shml_request()->url, text.data, text.size); }
+SHML_FN void shamal_http_url_cstr(const char *text) { shamal_http_url(shamal_cstr(text)); }
+SHML_FN void shamal_http_body(shamal_str bytes) { shml_append(&shml_request()->body, bytes.data, bytes.size); }
+SHML_FN void shamal_http_timeout(uint32_t milliseconds) { shml_request()->timeout = milliseconds; }
+
+SHML_FN int shml_lower(char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; }
+
+SHML_FN void shamal_http_url_escaped(shamal_str text) {
+    shml_buffer *url = &shml_request()->url;
+    for (size_t i = 0; i < text.size; i++) {
+        int c = shml_lower(text.data[i]);
+        bool is_plain =
+            (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '-' || c == '.' || c == '_' || c == '~';
+        uint8_t byte = (uint8_t)text.data[i];
+        const char *digits = "0123456789ABCDEF", escaped[] = {'%', digits[byte >> 4], digits[byte & 15]};
+        shml_append(url, is_plain ? text.data + i : escaped, is_plain ? 1 : sizeof escaped);
+    }
+}
+
+SHML_FN void shamal_http_method(const char *method) {
+    shml_request()->method.size = 0;
+    shml_append(&shml.http.method, method, strlen(method));
+}
+
+SHML_FN void shamal_http_header(const char *name, shamal_str value) {
+    shml_request()->header_count++;
+    shml_append_string(&shml.http.headers, shamal_cstr(name));
+    shml_append_string(&shml.http.headers, value);
+}
+
+SHML_FN void shml_encode_request(shml_buffer *to) {
+    const shml_http *request = &shml.http;
+    shml_level headers = {0, 2 * request->header_count, false};
+    to->size = 0;
+    shml_append(to, "\x85", 1);
+    shml_append_string(to, shamal_cstr("url"));
+    shml_append_string(to, shml_contents(request->url));
+    shml_append_string(to, shamal_cstr("method"));
+    shml_append_string(to, request->method.size > 0 ? shml_contents(request->method) : shamal_cstr("GET"));
+    shml_append_string(to, shamal_cstr("timeout_ms"));
+    shml_commit(to, shml_shortest(shml_reserve(to, SHML_MAX_HEAD), 0xcc, request->timeout));
+    shml_append_string(to, shamal_cstr("headers"));
+    shml_commit(to, shml_container(shml_reserve(to, SHML_MAX_HEAD), headers));
+    shml_append(to, request->headers.data, request->headers.size);
+    shml_append_string(to, shamal_cstr("body"));
+    shml_commit(to, shml_shortest(shml_reserve(to, SHML_MAX_HEAD), 0xc4, request->body.size));
+    shml_append(to, request->body.data, request->body.size);
+}
+
+SHML_FN shamal_pending shamal_http_send(void) {
+    shamal_pending pending = {0};
+    // A bad read gives empty text, and a request made of that could hit the wrong resource.
+    if (!shml.failed) {
+        shml_encode_request(&shml.http.encoded);
+        pending.shml_handle = shml_host_http_send(shml.http.encoded.data, shml.http.encoded.size);
+    }
+    shml_clear_request();
+    return pending;
+}
+
+SHML_FN shamal_response shml_no_response(shamal_cause cause, shamal_str error) {
+    shamal_response response = {0, shamal_cstr(""), error, cause, NULL};
+    return response;
+}
+
+// Returns the header of a field of a result, or an empty one.
+SHML_CALLED shml_head shml_result_field(const uint8_t *result, const char *name) {
+    shml_head map = shml_read_head(result);
+    const uint8_t *key = shml_find_key(map.body, map.number, shamal_cstr(name));
+    return key ? shml_read_head(shml_skip(key)) : shml_make_head(SHAMAL_NIL, 0, result);
+}
+
+SHML_FN shamal_response shml_take_result(int32_t handle) {
+    size_t size = shml_host_http_wait(handle);
+    shml_result *link = (shml_result *)malloc(sizeof *link + size);
+    if (!link) shml_out_of_memory(size);
+    link->next = shml.http.results;
+    shml.http.results = link;
+    shml.http.used = true;
+    uint8_t *result = (uint8_t *)(link + 1);
+    shml_host_http_take(handle, result, size);
+    shamal_response response = {
+        (int)shml_result_field(result, "status").number, shml_body(shml_result_field(result, "body")),
+        shml_body(shml_result_field(result, "error")), (shamal_cause)shml_result_field(result, "cause").number, result};
+    return response;
+}
+
+SHML_FN shamal_response shamal_http_wait(shamal_pending *pending) {
+    int32_t handle = pending->shml_handle;
+    pending->shml_handle = 0;
+    if (handle != 0) return shml_take_result(handle);
+    return shml_no_response(SHAMAL_ERROR,
+                            shamal_cstr("the request was not sent, or was cancelled or waited for already"));
+}
+
+SHML_FN void shamal_http_cancel(shamal_pending *pending) {
+    if (pending->shml_handle != 0) shml_host_http_take(pending->shml_handle, NULL, 0);
+    pending->shml_handle = 0;
+}
+
+SHML_FN shamal_response shamal_http_fetch(void) {
+    shamal_pending pending = shamal_http_send();
+    return shamal_http_wait(&pending);
+}
+
+SHML_FN shamal_response shamal_http_response(void) {
+    if (shml.http.handle != 0) shml.http.response = shml_take_result(shml.http.handle);
+    shml.http.handle = 0;
+    if (shml.http.response.shml_result) return shml.http.response;
+    return shml_no_response(SHAMAL_ERROR, shamal_cstr("there is no response, since `request` gave no request"));
+}
+
+SHML_FN bool shamal_http_answered(shamal_tuple in, shamal_response response) {
+    if (response.status == 0) shml_fail(in, response.cause, response.error);
+    return response.status != 0;
+}
+
+SHML_FN bool shamal_http_ok(shamal_tuple in, shamal_response response) {
+    int status = response.status;
+    if (!shamal_http_answered(in, response)) return false;
+    if (status / 100 == 2) return true;
+    shml_say("the server answered with status ");
+    shml_say_number((size_t)status);
+    shml_fail(in, status == 408 || status == 429 || status / 100 == 5 ? SHAMAL_UNAVAILABLE : SHAMAL_REJECT,
+              shml_said());
+    return false;
+}
+
+SHML_FN shamal_str shamal_http_get_header(shamal_response response, const char *name) {
+    if (response.status == 0) return shamal_view(NULL, 0);
+    shml_head headers = shml_result_field(response.shml_result, "headers");
+    for (const uint8_t *at = headers.body; headers.number > 0; headers.number--, at = shml_skip(shml_skip(at))) {
+        shamal_str key = shml_body(shml_read_head(at));
+        size_t same = 0;
+        while (same < key.size && name[same] && shml_lower(name[same]) == key.data[same]) same++;
+        if (same == key.size && !name[same]) return shml_body(shml_read_head(shml_skip(at)));
+    }
+    return shamal_view(NULL, 0);
+}
+
+SHML_FN void shamal_http_free(shamal_response *response) {
+    // The tuple's own result stays, since shamal_http_response may be asked again.
+    bool is_shared = response->shml_result == shml.http.response.shml_result;
+    for (shml_result **link = &shml.http.results; *link && !is_shared; link = &(*link)->next) {
+        shml_result *result = *link;
+        if ((const uint8_t *)(result + 1) != response->shml_result) continue;
+        *link = result->next;
+        free(result);
+        break;
+    }
+    *response = shml_no_response(SHAMAL_ERROR, shamal_cstr("the response was freed"));
+}
+
+// Drops what had to last until the user's function returned.
+SHML_COLD void shml_sweep_http(void) {
+    while (shml.http.results) {
+        shml_result *result = shml.http.results;
+        shml.http.results = result->next;
+        free(result);
+    }
+    shml.http.response.shml_result = NULL;
+    shml.http.used = false;
+    shml_clear_request();
+}
+
+// ---- Running `request` ahead of execute
+
+SHML_FN void shml_ask(void (*request)(shamal_tuple), const uint8_t *batch, uint32_t i) {
+    const uint8_t *ends = batch + shml_load32(batch + 20), *data = batch + shml_load32(batch + 24);
+    shamal_tuple in = {data + (i == 0 ? 0 : shml_load32(ends + (size_t)4 * (i - 1))), NULL, shml.batch_first + i, 0};
+    shml_turn *turn = &shml.http.turns[i % SHML_WINDOW];
+    turn->failed = false;
+    turn->reason.size = 0;
+    shml.current = in.shml_id;
+    shml.http.asking = turn;
+    request(in);
+    turn->handle = shml.http.started ? shamal_http_send().shml_handle : 0;
+    shml.http.asking = NULL;
+    shml.failed = false;
+    shml_clear_draft();
+    shml_sweep_http();
+}
+
+// Fills the window that starts at tuple i, and starts its turn. Returns false if it failed the tuple.
+SHML_FN bool shml_begin_turn(void (*request)(shamal_tuple), const uint8_t *batch, uint32_t i) {
+    shml.plain = false;
+    uint32_t count = shml_load32(batch + 8);
+    for (uint32_t later = i == 0 ? 0 : i + SHML_WINDOW - 1; later < count && later < i + SHML_WINDOW; later++)
+        shml_ask(request, batch, later);
+    const shml_turn *turn = &shml.http.turns[i % SHML_WINDOW];
+    if (turn->failed) {
+        shml_write_fail(shml.batch_first + i, turn->cause, shml_contents(turn->reason));
+        shml_flush_if_full();
+        return false;
+    }
+    shml.http.handle = turn->handle;
+    if (turn->handle == 0) return true;
+    shamal_flush(); // Finished tuples must not wait for this one's server.
+    // Once a rich bolt has a tuple, nothing else may fail it.
+    if (shml.role != SHML_RICH || shamal_http_response().status != 0) return true;
+    shml_write_fail(shml.batch_first + i, shml.http.response.cause, shml.http.response.error);
+    shml_sweep_http();
+    return false;
+}
+
 // ---- Serving the host's calls
 
 SHML_FN uint8_t *shml_receive(shml_buffer *buffer, size_t size) {
@@ -1313,15 +1635,16 @@ SHML_COLD void shml_adopt(const shamal_component *component, shml_role role) {
     shml.component = component;
     shml.role = role;
     shml.default_stream = shml_find_stream("default");
-    bool for_bolt = component->execute || component->tick || component->drain || component->finish;
+    bool for_bolt =
+        component->execute || component->tick || component->drain || component->finish || component->request;
     bool for_spout = component->next || component->verdict || component->activate || component->deactivate;
     if (role == SHML_SPOUT && (!component->next || for_bolt))
-        shml_stop("a spout needs .next, and has no .execute, .tick, .drain or .finish");
+        shml_stop("a spout needs .next, and has no .request, .execute, .tick, .drain or .finish");
     if (role != SHML_SPOUT && (!component->execute || for_spout))
         shml_stop("a bolt needs .execute, and has no .next, .verdict, .activate or .deactivate");
 }
 
-SHML_HOT void shml_execute(void (*execute)(shamal_tuple), shml_role role, size_t size) {
+SHML_HOT void shml_execute(const shamal_component *component, shml_role role, size_t size) {
     uint8_t *batch = shml_receive(&shml.payload, size);
     const uint8_t *ends = batch + shml_load32(batch + 20), *data = batch + shml_load32(batch + 24);
     uint32_t count = shml_load32(batch + 8), start = 0;
@@ -1329,13 +1652,20 @@ SHML_HOT void shml_execute(void (*execute)(shamal_tuple), shml_role role, size_t
     shml.input = shml_load32(batch + 12);
     for (uint32_t i = 0; i < count; i++, ends += 4) {
         *(volatile uint32_t *)(batch + 16) = i;
+        if (component->request && !shml_begin_turn(component->request, batch, i)) {
+            start = shml_load32(ends);
+            continue;
+        }
         shamal_tuple in = {data + start, NULL, shml.batch_first + i, 0};
         if (role == SHML_RICH) shml_keep(&in, shml_load32(ends) - start);
         else shml.mark = shml.out.size;
         start = shml_load32(ends);
         shml.current = in.shml_id;
         shml.plain = role == SHML_BASIC && shml.default_stream >= 0;
-        execute(in);
+        component->execute(in);
+        // A request that execute did not ask about may still matter.
+        if (component->request && shml.http.handle != 0) shamal_http_answered(in, shamal_http_response());
+        if (shml.http.used) shml_sweep_http();
         if (role == SHML_RICH) shml_free_settled();
         else if (!shml.failed) shml_write_ack(in.shml_id);
         shml.failed = false;
@@ -1358,8 +1688,10 @@ SHML_FN int32_t shml_next(size_t size) {
 
 SHML_FN void shml_verdicts(size_t size) {
     const uint8_t *row = shml_receive(&shml.payload, size);
-    for (const uint8_t *end = row + size; row < end; row += SHML_VERDICT_SIZE)
+    for (const uint8_t *end = row + size; row < end; row += SHML_VERDICT_SIZE) {
         shml.component->verdict(shml_load64(row), row[8] == 0 ? SHAMAL_ACKED : SHAMAL_DEAD_LETTERED);
+        if (shml.http.used) shml_sweep_http();
+    }
 }
 
 // Inlined where the component is a constant, so that execute is called directly.
@@ -1376,7 +1708,7 @@ SHML_HOT int32_t shml_serve(const shamal_component *component, shml_role role, i
         hook = component->open;
         break;
     case SHML_EXECUTE:
-        if (component->execute) shml_execute(component->execute, role, size);
+        if (component->execute) shml_execute(component, role, size);
         break;
     case SHML_TICK: hook = component->tick; break;
     case SHML_DRAIN: hook = component->drain; break;
@@ -1393,6 +1725,7 @@ SHML_HOT int32_t shml_serve(const shamal_component *component, shml_role role, i
     default: return 0;
     }
     if (hook) hook();
+    if (shml.http.used) shml_sweep_http();
     shml_free_settled();
     shml_clear_draft();
     if (call != SHML_DESCRIBE) shml_write_metrics();

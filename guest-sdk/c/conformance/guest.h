@@ -1,4 +1,4 @@
-// What the three guests of docs/conformance.md share. They are C that is also C++.
+// What the guests of docs/conformance.md share. They are C that is also C++.
 #ifndef GUEST_H
 #define GUEST_H
 

@@ -5,3 +5,4 @@ spouts:
 bolts:
   basic: {module: basic.wasm, build: {lang: c, dir: basic}, inputs: [{from: spout}]}
   rich: {module: rich.wasm, build: {lang: c, dir: rich}, inputs: [{from: spout}]}
+  http: {module: http.wasm, build: {lang: c, dir: http}, inputs: [{from: spout}]}

@@ -44,3 +44,20 @@ cases:
     component: rich
     input: [{n: 1}, {n: 2, forget: true}]
     fails: [{input: 1, cause: lost}, {input: 2, reason: shamal_anchor or shamal_untracked}]
+  - name: a rich bolt does not get a tuple whose hook or request failed
+    component: hook
+    input: [{op: none}, {op: send, url: no scheme}, {op: send, url: 1}, {op: ask}, {op: none}]
+    emits: [{op: none}, {op: none}]
+    fails:
+      - {input: 2, cause: reject, reason: URL}
+      - {input: 3, cause: reject, reason: 'field "url" has an integer'}
+      - {input: 4, cause: error, reason: gave no request}
+  - name: a cancelled request can be cancelled again, but not waited for
+    component: hook
+    input: [{op: cancel}]
+    fails: [{input: 1, cause: error, reason: was cancelled}]
+  - name: a hook cannot emit or ack
+    component: hook
+    input: [{op: none}, {op: emit}, {op: ack}]
+    emits: [{op: none}]
+    fails: [{input: 2, reason: cannot emit in request}, {input: 3, reason: cannot ack in request}]

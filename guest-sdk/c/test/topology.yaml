@@ -4,3 +4,4 @@ spouts:
 bolts:
   basic: {module: basic.wasm, build: {lang: c, dir: basic}, inputs: [{from: in}]}
   rich: {module: rich.wasm, build: {lang: c, dir: rich}, inputs: [{from: in}]}
+  hook: {module: hook.wasm, build: {lang: c, dir: hook}, inputs: [{from: in}]}

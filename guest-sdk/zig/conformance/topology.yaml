@@ -5,3 +5,4 @@ spouts:
 bolts:
   basic: {module: basic.wasm, build: {lang: zig, dir: basic}, inputs: [{from: spout}]}
   rich: {module: rich.wasm, build: {lang: zig, dir: rich}, inputs: [{from: spout}]}
+  http: {module: http.wasm, build: {lang: zig, dir: http}, inputs: [{from: spout}]}

@@ -1,9 +1,11 @@
 //! What bolts emit and settle with, and the loop over a batch.
 
+const ahead = @import("ahead.zig");
 const buffer = @import("buffer.zig");
 const encode = @import("encode.zig");
 const failure = @import("failure.zig");
 const host = @import("host.zig");
+const http = @import("http.zig");
 const lifetime = @import("lifetime.zig");
 const records = @import("records.zig");
 const streams = @import("streams.zig");
@@ -39,6 +41,12 @@ pub const Output = struct {
     /// Starts the current tuple's `message_timeout` again, and flushes. Outside `execute` it does nothing.
     pub fn extend(_: Output) void {
         if (lifetime.current != 0) records.extend(lifetime.current);
+    }
+
+    /// Waits for the result of what `request` gave for the current tuple. It is an error if that was null.
+    /// If `execute` never asks, the request is still waited for, and its error fails the tuple.
+    pub fn response(_: Output) http.Error!http.Response {
+        return ahead.response();
     }
 };
 
@@ -84,9 +92,16 @@ pub const RichOutput = struct {
     pub fn extend(_: RichOutput, tuple: Tuple) void {
         records.extend(tuple.value.owner.id);
     }
+
+    /// Returns the response to what `request` gave for the tuple in `execute`. It is an error if that was null.
+    /// A tuple whose request had no response fails before `execute`: once the bolt has it, nothing else may fail it.
+    pub fn response(_: RichOutput) http.Error!http.Response {
+        return ahead.response();
+    }
 };
 
 pub fn execute(bolt: anytype, comptime In: type, comptime Out: type, batch: []align(8) u8) void {
+    const has_hook = comptime ahead.hasHook(@TypeOf(bolt.*));
     const first = host.load(u64, batch.ptr);
     const input = host.load(u32, batch.ptr + 12);
     const position: *volatile u32 = @ptrCast(batch.ptr + 16);
@@ -97,8 +112,11 @@ pub fn execute(bolt: anytype, comptime In: type, comptime Out: type, batch: []al
     for (0..host.load(u32, batch.ptr + 8)) |i| {
         position.* = i;
         const end = host.load(u32, ends);
-        lifetime.current = first +% i;
-        if (Out == RichOutput) executeRich(bolt, data[start..end], input) else executeBasic(bolt, In, data + start, input);
+        if (!has_hook or ahead.begin(bolt, batch, i, Out == RichOutput)) {
+            lifetime.current = first +% i;
+            if (Out == RichOutput) executeRich(bolt, data[start..end], input) else executeBasic(bolt, In, data + start, input);
+            if (has_hook) ahead.end();
+        }
         lifetime.sweep();
         failure.forget();
         records.flushIfFull();
@@ -123,7 +141,8 @@ inline fn executeBasic(bolt: anytype, comptime In: type, at: [*]const u8, input:
 }
 
 inline fn callBasic(bolt: anytype, comptime In: type, tuple: Tuple) anyerror!void {
-    return bolt.execute(if (In == Tuple) tuple else try tuple.as(In), .{});
+    try @as(anyerror!void, bolt.execute(if (In == Tuple) tuple else try tuple.as(In), .{}));
+    if (comptime ahead.hasHook(@TypeOf(bolt.*))) try ahead.checkUnasked();
 }
 
 fn executeRich(bolt: anytype, encoded: []const u8, input: u32) void {

@@ -22,7 +22,7 @@ const Tuple = @import("tuple.zig").Tuple;
 ///
 /// A basic bolt has `execute(*Self, In, Output) !void`, where In is a struct or Tuple, and a rich bolt
 /// `execute(*Self, Tuple, RichOutput) !void`. Either may have `tick`, `drain` and `finish`, which take
-/// `*Self` and the output.
+/// `*Self` and the output, and `request(*Self, In) !?Request`, which runs up to 64 tuples ahead of `execute`.
 ///
 /// A spout has `next(*Self, Source) !void`, and may have `verdict(*Self, id: u64, Outcome) !void`,
 /// `activate(*Self) !void` and `deactivate(*Self) !void`.

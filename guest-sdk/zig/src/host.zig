@@ -14,6 +14,9 @@ const imports = struct {
     extern "shamal" fn output(records: [*]const u8, size: usize) void;
     extern "shamal" fn log(level: u32, line: [*]const u8, size: usize) void;
     extern "shamal" fn abort(message: [*]const u8, size: usize) noreturn;
+    extern "shamal" fn http_send(request: [*]const u8, size: usize) u32;
+    extern "shamal" fn http_wait(handle: u32) usize;
+    extern "shamal" fn http_take(handle: u32, to: ?[*]u8, size: usize) void;
 };
 
 var payload: std.array_list.Aligned(u8, .@"8") = .empty;
@@ -31,6 +34,21 @@ pub fn output(records: []const u8) void {
 
 pub fn log(level: u32, line: []const u8) void {
     imports.log(level, line.ptr, line.len);
+}
+
+pub fn httpSend(request: []const u8) u32 {
+    return imports.http_send(request.ptr, request.len);
+}
+
+/// Waits for a request's result, and frees its handle.
+pub fn httpResult(handle: u32, from: std.mem.Allocator) []const u8 {
+    const result = from.alloc(u8, imports.http_wait(handle)) catch outOfMemory();
+    imports.http_take(handle, result.ptr, result.len);
+    return result;
+}
+
+pub fn httpCancel(handle: u32) void {
+    imports.http_take(handle, null, 0);
 }
 
 pub fn stop(message: []const u8) noreturn {

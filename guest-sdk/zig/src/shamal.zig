@@ -3,6 +3,7 @@
 
 const std = @import("std");
 const host = @import("host.zig");
+const http = @import("http.zig");
 const task = @import("task.zig");
 const values = @import("value.zig");
 
@@ -23,6 +24,15 @@ pub const ReadError = values.ReadError;
 
 pub const Cause = @import("failure.zig").Cause;
 pub const fail = @import("failure.zig").fail;
+
+pub const Request = http.Request;
+pub const Headers = http.Headers;
+pub const Response = http.Response;
+pub const Pending = http.Pending;
+pub const HttpError = http.Error;
+pub const fetch = http.fetch;
+pub const send = http.send;
+pub const escape = http.escape;
 
 pub const Context = task.Context;
 pub const Input = task.Input;

@@ -46,3 +46,15 @@ cases:
     component: rich
     input: [{n: one}, {n: 2}]
     fails: [{input: 1, cause: reject, reason: '"n"'}, {input: 2, cause: error}]
+  - name: a rich bolt does not get a tuple whose hook or request failed
+    component: hook
+    input: [{op: none}, {op: send, url: no scheme}, {op: send, url: 1}, {op: ask}, {op: none}]
+    emits: [{op: none}, {op: none}]
+    fails:
+      - {input: 2, cause: reject, reason: URL}
+      - {input: 3, cause: reject, reason: 'field "url" has an integer'}
+      - {input: 4, cause: error, reason: gave no request}
+  - name: a cancelled request can be cancelled again, but not waited for
+    component: hook
+    input: [{op: cancel}]
+    fails: [{input: 1, cause: error, reason: was cancelled}]

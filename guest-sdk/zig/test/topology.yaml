@@ -4,3 +4,4 @@ spouts:
 bolts:
   basic: {module: basic.wasm, build: {lang: zig, dir: basic}, inputs: [{from: in}]}
   rich: {module: rich.wasm, build: {lang: zig, dir: rich}, inputs: [{from: in}]}
+  hook: {module: hook.wasm, build: {lang: zig, dir: hook}, inputs: [{from: in}]}

@@ -19,6 +19,11 @@ const Ops = struct {
     pub const fields = .{"n"};
     pub const streams = [_]shamal.Stream{.{ .name = "errors" }};
 
+    /// It returns no request, so it is not the hook.
+    pub fn request(_: *Ops, _: shamal.Tuple) void {
+        @panic("a function of the bolt's own was taken for the hook");
+    }
+
     pub fn execute(self: *Ops, in: shamal.Tuple, out: shamal.Output) !void {
         switch (try in.get(enum { order, with, literals, caught, add, keep, stale, stream, config }, "op")) {
             .order => out.emit(try in.as(Order)),

@@ -14,3 +14,7 @@ bolts:
     module: rich.wasm
     build: {lang: rust, dir: rich}
     inputs: [{from: spout}]
+  http:
+    module: http.wasm
+    build: {lang: rust, dir: http}
+    inputs: [{from: spout}]

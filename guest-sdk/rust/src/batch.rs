@@ -37,6 +37,22 @@ impl Batch {
             payload: payload.as_mut_ptr(),
         }
     }
+
+    /// Returns the place of the tuple that comes `later` after the one last yielded.
+    #[inline(always)]
+    pub fn peek(&self, later: usize) -> Option<Range<usize>> {
+        let i = (self.next as usize + later).checked_sub(1)?;
+        if i >= self.count as usize {
+            return None;
+        }
+        let end = |i: usize| {
+            // SAFETY: `new` has checked that the ends are within the payload.
+            let end =
+                unsafe { self.payload.add(self.ends_at + 4 * i).cast::<u32>().read_unaligned() };
+            self.data_at + u32::from_le(end) as usize
+        };
+        Some(i.checked_sub(1).map_or(self.data_at, end)..end(i))
+    }
 }
 
 impl Iterator for Batch {

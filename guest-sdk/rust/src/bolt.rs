@@ -1,16 +1,17 @@
 //! Basic bolts, whose tuples are anchored and settled for them.
 
 use crate::abi::call;
+use crate::ahead::{Ahead, Reply};
 use crate::batch::Batch;
 use crate::export::Component;
 use crate::route::Anchor;
 use crate::task::derefs_to_task;
-use crate::{Fields, Result, Route, Stream, Task, Tuple, host};
+use crate::{Fields, Request, Response, Result, Route, Stream, Task, Tuple, host};
 
 /// A basic bolt: what it emits is anchored to its input, which is then acked or failed for it.
 ///
-/// A panic, or an error from any method but `execute`, stops the instance, and the host starts
-/// a new one.
+/// A panic, or an error from any method but `request` and `execute`, stops the instance, and the
+/// host starts a new one.
 #[allow(unused_variables)]
 pub trait Bolt: Sized {
     /// The streams that it emits on.
@@ -18,6 +19,15 @@ pub trait Bolt: Sized {
 
     /// Makes the bolt of one task.
     fn open(task: &mut Task) -> Result<Self>;
+
+    /// Gives the HTTP request that a tuple needs, if any, for [`Output::response`] to answer.
+    ///
+    /// It runs in order, up to 64 tuples ahead of `execute`, and each request is sent at once.
+    /// An error fails the tuple, which is then not executed.
+    #[inline(always)]
+    fn request(&mut self, input: Tuple, task: &mut Task) -> Result<Option<Request>> {
+        Ok(None)
+    }
 
     /// Handles one tuple. `Ok` acks it. An error fails it, and discards its emits unless they
     /// have been flushed.
@@ -49,6 +59,7 @@ pub struct Output {
     task: Task,
     /// The id of the tuple that is being executed.
     current: Option<Anchor>,
+    reply: Reply,
 }
 
 derefs_to_task!(Output);
@@ -87,6 +98,14 @@ impl Output {
         }
     }
 
+    /// Waits for the result of what [`Bolt::request`] gave for the current tuple. It is an error
+    /// if that was nothing.
+    ///
+    /// If `execute` never asks, the request is still waited for, and its error fails the tuple.
+    pub fn response(&mut self) -> Result<Response> {
+        self.reply.response()
+    }
+
     #[inline(always)]
     fn anchored(&mut self) -> Route<'_> {
         Route::new(&mut self.task, self.current.as_slice())
@@ -97,20 +116,36 @@ impl Output {
 pub struct Running<B> {
     bolt: B,
     out: Output,
+    ahead: Ahead,
     payload: Vec<u8>,
 }
 
 impl<B: Bolt> Running<B> {
     /// Is a function of its own so that the compiler knows that its arguments do not overlap.
     #[inline(never)]
-    fn execute(bolt: &mut B, out: &mut Output, payload: &mut Vec<u8>) {
+    fn execute(bolt: &mut B, out: &mut Output, ahead: &mut Ahead, payload: &mut Vec<u8>) {
         // SAFETY: until the loop ends the payload is only read, and only tuples are kept.
-        let batch = unsafe { Batch::new(payload) };
+        let mut batch = unsafe { Batch::new(payload) };
         out.task.input = Some(batch.input);
-        for (id, place) in batch {
+        let mut started = false;
+        while let Some((id, place)) = batch.next() {
+            let input = Tuple(&payload[place]);
+            let made = ahead.next(&mut started, input, &batch, payload, out, |input, task| {
+                bolt.request(input, task)
+            });
             out.task.records.mark();
             out.current = Some(id.to_le_bytes());
-            match bolt.execute(Tuple(&payload[place]), out) {
+            let result = made.and_then(
+                #[inline(always)]
+                |sent| {
+                    if let Some(handle) = sent {
+                        out.reply = Reply::Sent(handle);
+                    }
+                    let result = bolt.execute(input, out);
+                    if sent.is_some() { result.and(out.reply.end()) } else { result }
+                },
+            );
+            match result {
                 Ok(()) => out.task.records.ack(id),
                 Err(error) => {
                     out.task.records.discard();
@@ -128,7 +163,8 @@ impl<B: Bolt> Component for Running<B> {
 
     fn open(mut task: Task) -> Result<Self> {
         let bolt = B::open(&mut task)?;
-        Ok(Self { bolt, out: Output { task, current: None }, payload: Vec::new() })
+        let out = Output { task, current: None, reply: Reply::None };
+        Ok(Self { bolt, out, ahead: Ahead::default(), payload: Vec::new() })
     }
 
     fn task(&mut self) -> &mut Task {
@@ -136,11 +172,11 @@ impl<B: Bolt> Component for Running<B> {
     }
 
     fn call(&mut self, call: u32, size: usize) -> Result<i32> {
-        let Self { bolt, out, payload } = self;
+        let Self { bolt, out, ahead, payload } = self;
         match call {
             call::EXECUTE => {
                 host::input(payload, size);
-                Self::execute(bolt, out, payload);
+                Self::execute(bolt, out, ahead, payload);
             }
             call::TICK => bolt.tick(out)?,
             call::DRAIN => bolt.drain(out)?,

@@ -1,6 +1,6 @@
 //! The module's imports.
 
-pub use imports::{abort, input, log, output, start};
+pub use imports::{abort, http_cancel, http_result, http_send, input, log, output, start};
 
 #[cfg(target_family = "wasm")]
 mod imports {
@@ -16,6 +16,12 @@ mod imports {
         fn shamal_log(level: u32, ptr: *const u8, size: usize);
         #[link_name = "abort"]
         fn shamal_abort(ptr: *const u8, size: usize) -> !;
+        #[link_name = "http_send"]
+        fn shamal_http_send(ptr: *const u8, size: usize) -> u32;
+        #[link_name = "http_wait"]
+        fn shamal_http_wait(handle: u32) -> usize;
+        #[link_name = "http_take"]
+        fn shamal_http_take(handle: u32, ptr: *mut u8, size: usize);
     }
 
     unsafe extern "C" {
@@ -64,6 +70,28 @@ mod imports {
         // SAFETY: the host only reads the range, and does not return.
         unsafe { shamal_abort(message.as_ptr(), message.len()) }
     }
+
+    pub fn http_send(request: &[u8]) -> u32 {
+        // SAFETY: the host only reads the range.
+        unsafe { shamal_http_send(request.as_ptr(), request.len()) }
+    }
+
+    /// Waits for a request's result, and frees its handle.
+    pub fn http_result(handle: u32) -> Vec<u8> {
+        // SAFETY: there is room for `size` bytes, and the host writes them all or traps.
+        unsafe {
+            let size = shamal_http_wait(handle);
+            let mut result = Vec::with_capacity(size);
+            shamal_http_take(handle, result.as_mut_ptr(), size);
+            result.set_len(size);
+            result
+        }
+    }
+
+    pub fn http_cancel(handle: u32) {
+        // SAFETY: with size 0 the host writes nothing.
+        unsafe { shamal_http_take(handle, std::ptr::null_mut(), 0) }
+    }
 }
 
 /// A host in memory, so that a guest also compiles for `cargo test` and for editors.
@@ -75,6 +103,8 @@ pub mod imports {
     thread_local! {
         pub static PAYLOAD: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
         pub static OUTPUTS: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
+        /// Each request that was sent, until its handle is freed.
+        pub static REQUESTS: RefCell<Vec<Option<Vec<u8>>>> = const { RefCell::new(Vec::new()) };
     }
 
     pub fn start() {}
@@ -94,5 +124,23 @@ pub mod imports {
 
     pub fn abort(message: &str) -> ! {
         panic!("{message}")
+    }
+
+    pub fn http_send(request: &[u8]) -> u32 {
+        REQUESTS.with_borrow_mut(|requests| {
+            requests.push(Some(request.to_vec()));
+            requests.len() as u32
+        })
+    }
+
+    /// Returns `{error: "no network outside WebAssembly", cause: 2}`.
+    pub fn http_result(handle: u32) -> Vec<u8> {
+        http_cancel(handle);
+        b"\x82\xa5error\xbeno network outside WebAssembly\xa5cause\x02".to_vec()
+    }
+
+    pub fn http_cancel(handle: u32) {
+        let request = REQUESTS.with_borrow_mut(|requests| requests[handle as usize - 1].take());
+        assert!(request.is_some(), "handle {handle} was freed twice");
     }
 }

@@ -32,6 +32,7 @@
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 
 mod abi;
+mod ahead;
 mod batch;
 mod bolt;
 mod decode;
@@ -43,6 +44,8 @@ mod host;
 mod metrics;
 mod reader;
 mod records;
+mod request;
+mod response;
 mod rich;
 mod route;
 #[cfg(feature = "serde")]
@@ -63,6 +66,8 @@ pub use decode::Decode;
 pub use encode::Encode;
 pub use error::{Error, Result};
 pub use fields::Fields;
+pub use request::{Pending, Request, escape};
+pub use response::Response;
 pub use rich::{Held, RichBolt, RichOutput};
 pub use route::Route;
 pub use spout::{Message, Next, Outcome, Source, Spout};

@@ -1,18 +1,19 @@
 //! Rich bolts, which anchor and settle for themselves.
 
 use crate::abi::{NO_TUPLE, call};
+use crate::ahead::{Ahead, Reply};
 use crate::batch::Batch;
 use crate::export::Component;
 use crate::route::Anchor;
 use crate::task::derefs_to_task;
-use crate::{Decode, Error, Result, Route, Stream, Task, Tuple, host};
+use crate::{Decode, Error, Request, Response, Result, Route, Stream, Task, Tuple, host};
 use std::ops::Range;
 use std::rc::Rc;
 
 /// A bolt that anchors, acks and fails for itself, at once or in a later call.
 ///
-/// A panic, or an error from any method but `execute`, stops the instance, and the host starts
-/// a new one.
+/// A panic, or an error from any method but `request` and `execute`, stops the instance, and the
+/// host starts a new one.
 #[allow(unused_variables)]
 pub trait RichBolt: Sized {
     /// The streams that it emits on.
@@ -20,6 +21,13 @@ pub trait RichBolt: Sized {
 
     /// Makes the bolt of one task.
     fn open(task: &mut Task) -> Result<Self>;
+
+    /// Is as [`Bolt::request`](crate::Bolt::request), but `execute` gets only tuples whose request
+    /// has had a response: once the bolt has a tuple, nothing else may fail it.
+    #[inline(always)]
+    fn request(&mut self, input: Tuple, task: &mut Task) -> Result<Option<Request>> {
+        Ok(None)
+    }
 
     /// Takes one tuple, which may be kept. One that is neither acked nor failed times out.
     ///
@@ -89,6 +97,7 @@ pub struct RichOutput {
     first: Option<u64>,
     /// The id of the tuple being executed, until it is settled.
     unsettled: u64,
+    reply: Reply,
 }
 
 derefs_to_task!(RichOutput);
@@ -129,6 +138,12 @@ impl RichOutput {
         self.task.records.extend(tuple.id);
     }
 
+    /// Returns the response to what [`RichBolt::request`] gave for the tuple being executed. It
+    /// is an error if that was nothing.
+    pub fn response(&mut self) -> Result<Response> {
+        self.reply.response()
+    }
+
     #[inline(always)]
     fn settle(&mut self, id: u64) {
         if id == self.unsettled {
@@ -141,21 +156,39 @@ impl RichOutput {
 pub struct Running<B> {
     bolt: B,
     out: RichOutput,
+    ahead: Ahead,
     payload: Rc<Vec<u8>>,
 }
 
 impl<B: RichBolt> Running<B> {
     fn execute(&mut self, size: usize) -> Result {
-        let Self { bolt, out, payload } = self;
+        let Self { bolt, out, ahead, payload } = self;
         if Rc::strong_count(payload) > 1 {
             *payload = Rc::default();
         }
         let unshared = Rc::make_mut(payload);
         host::input(unshared, size);
         // SAFETY: until the loop ends the payload is only read, and only tuples are kept.
-        let batch = unsafe { Batch::new(unshared) };
+        let mut batch = unsafe { Batch::new(unshared) };
         (out.first, out.task.input) = (Some(batch.first), Some(batch.input));
-        for (id, place) in batch {
+        let mut started = false;
+        while let Some((id, place)) = batch.next() {
+            let input = Tuple(&payload[place.clone()]);
+            let made = ahead.next(&mut started, input, &batch, payload, out, |input, task| {
+                bolt.request(input, task)
+            });
+            if started {
+                out.reply = Reply::None;
+                if let Err(error) = made
+                    .and_then(|sent| sent.map_or(Ok(()), |handle| out.reply.await_response(handle)))
+                {
+                    if ![NO_TUPLE, id].contains(&error.0.tuple) {
+                        return Err(error);
+                    }
+                    out.task.records.fail(id, &error);
+                    continue;
+                }
+            }
             out.unsettled = id;
             if let Err(error) = bolt.execute(Held { id, payload: payload.clone(), place }, out) {
                 if out.unsettled != id || ![NO_TUPLE, id].contains(&error.0.tuple) {
@@ -164,7 +197,7 @@ impl<B: RichBolt> Running<B> {
                 out.task.records.fail(id, &error);
             }
         }
-        out.first = None;
+        (out.first, out.reply) = (None, Reply::None);
         Ok(())
     }
 }
@@ -175,8 +208,14 @@ impl<B: RichBolt> Component for Running<B> {
 
     fn open(mut task: Task) -> Result<Self> {
         let bolt = B::open(&mut task)?;
-        let out = RichOutput { task, anchors: Vec::new(), first: None, unsettled: NO_TUPLE };
-        Ok(Self { bolt, out, payload: Rc::default() })
+        let out = RichOutput {
+            task,
+            anchors: Vec::new(),
+            first: None,
+            unsettled: NO_TUPLE,
+            reply: Reply::None,
+        };
+        Ok(Self { bolt, out, ahead: Ahead::default(), payload: Rc::default() })
     }
 
     fn task(&mut self) -> &mut Task {

@@ -7,6 +7,8 @@ use crate::reader::{Reader, is_name, utf8};
 use crate::writer::Writer;
 use crate::*;
 
+mod http;
+
 fn encoded(value: impl Encode) -> Vec<u8> {
     let mut bytes = Vec::new();
     let mut to = Writer::new(&mut bytes);

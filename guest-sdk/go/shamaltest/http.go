@@ -54,9 +54,10 @@ func (h *host) Take(handle int32, result []byte) {
 }
 
 func decodeRequest(sent Tuple) Request {
+	milliseconds := sent["timeout_ms"].(int)
 	request := Request{
 		Method: sent["method"].(string), URL: sent["url"].(string), Headers: map[string]string{},
-		Body: string(sent["body"].([]byte)), Timeout: time.Duration(sent["timeout_ms"].(int)) * time.Millisecond,
+		Body: string(sent["body"].([]byte)), Timeout: time.Duration(milliseconds) * time.Millisecond,
 	}
 	for name, value := range sent["headers"].(Tuple) {
 		request.Headers[strings.ToLower(name)] = value.(string)

@@ -107,7 +107,7 @@ func TestARequestArrivesAsWrittenAndGetsNoCookie(t *testing.T) {
 }
 
 func TestABadRequestIsRejectedUnsent(t *testing.T) {
-	g := newGuest(t, roundTrip(func(r *http.Request) (*http.Response, error) { return nil, errors.New("it was sent") }))
+	g := newGuest(t, roundTrip(func(*http.Request) (*http.Response, error) { return nil, errors.New("it was sent") }))
 	check := func(key string, value any, phrase string) {
 		t.Helper()
 		g.wantError(g.fetch(object{"url": "http://secret:secret@api.test/secret?secret", key: value}), reject, phrase)

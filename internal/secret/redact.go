@@ -25,6 +25,7 @@ func NewRedactor(secrets map[string]string) *Redactor {
 		inJSON, _ := json.Marshal(value) // Text always can be.
 		quoted := strconv.Quote(value)
 		forms := []string{value, quoted[1 : len(quoted)-1], string(inJSON[1 : len(inJSON)-1]), url.QueryEscape(value), url.PathEscape(value)}
+		forms = append(forms, strings.ToLower(value)) // as a host's name is shown
 		for line := range strings.Lines(value) {
 			forms = append(forms, strings.TrimSpace(line))
 		}

@@ -68,7 +68,7 @@ func (c *letterChoice) check(command *cobra.Command) error {
 	}
 	ignored, why := []string{"topology", "set"}, "needs --data-dir; a cluster replays into the topology that it runs"
 	if c.dataDir != "" {
-		ignored, why = []string{"server", "no-wait", "timeout"}, "is for a cluster, and --data-dir for a local run; give one of them"
+		ignored, why = []string{"server", "tenant", "no-wait", "timeout"}, "is for a cluster, and --data-dir for a local run; give one of them"
 	}
 	for _, flag := range ignored {
 		if command.Flags().Changed(flag) {
@@ -85,13 +85,19 @@ func parseMoment(text string, now time.Time) (time.Time, error) {
 			return moment, nil
 		}
 	}
-	if age, err := time.ParseDuration(text); err == nil && age >= 0 {
+	if age, ok := parseSpan(text); ok {
 		return now.Add(-age), nil
+	}
+	return time.Time{}, errors.New("give a time such as 2026-01-31T09:00:00Z, a date such as 2026-01-31, or an age such as 2h or 7d")
+}
+
+// parseSpan reads a length of time that is not negative, such as 2h or 7d.
+func parseSpan(text string) (time.Duration, bool) {
+	if span, err := time.ParseDuration(text); err == nil {
+		return span, span >= 0
 	}
 	const day = 24 * time.Hour
 	number, inDays := strings.CutSuffix(text, "d")
-	if days, err := strconv.ParseUint(number, 10, 64); inDays && err == nil && days <= uint64(math.MaxInt64/day) {
-		return now.Add(-time.Duration(days) * day), nil
-	}
-	return time.Time{}, errors.New("give a time such as 2026-01-31T09:00:00Z, a date such as 2026-01-31, or an age such as 2h or 7d")
+	days, err := strconv.ParseUint(number, 10, 64)
+	return time.Duration(days) * day, inDays && err == nil && days <= uint64(math.MaxInt64/day)
 }

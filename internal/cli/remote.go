@@ -31,7 +31,7 @@ func (a *app) clientCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.moduleCommand(), a.deployCommand(), a.listCommand(), a.statusCommand(), a.logsCommand(),
 		a.activateCommand(), a.deactivateCommand(), a.rebalanceCommand(), a.rollbackCommand(), a.killCommand(),
-		a.deadLettersCommand(), a.machineCommand(),
+		a.deadLettersCommand(), a.machineCommand(), a.tenantCommand(), a.tokenCommand(), a.secretCommand(),
 	}
 }
 
@@ -71,7 +71,9 @@ func addConnectionFlags(command *cobra.Command) {
 	flags.String("token-file", "", "read the token from `FILE` (default: the token is SHAMAL_TOKEN)")
 	flags.String("ca-file", "", "trust the certificates in `FILE`, and not the system's")
 	flags.Bool("allow-cleartext", false, "send the token over http:// to another machine")
+	flags.String("tenant", "", "with the operator's token, act for the tenant `NAME`")
 	completeFlag(command, "server")
+	completeFlag(command, "tenant")
 }
 
 func (a *app) callCluster(flags *pflag.FlagSet, args []string, action remoteAction) error {
@@ -111,7 +113,11 @@ func readConnection(flags *pflag.FlagSet) (client.Config, error) {
 	r := newSettingsReader(flags)
 	config := client.Config{
 		Servers: strings.Split(r.values.GetString("server"), ","),
-		Token:   r.values.GetString("token"), CAFile: r.values.GetString("ca-file"),
+		Token:   r.values.GetString("token"), CAFile: r.values.GetString("ca-file"), Tenant: r.values.GetString("tenant"),
+	}
+	// An unset shell variable must not run a tenant's code as the operator's.
+	if flags.Changed("tenant") && config.Tenant == "" {
+		r.refuse("tenant", "the name of a tenant, or leave the flag out")
 	}
 	config.AllowCleartext = r.boolean("allow-cleartext")
 	if path := r.values.GetString("token-file"); path != "" {

@@ -32,6 +32,8 @@ type Config struct {
 	// Servers are URLs of one cluster, as people type them. Default: DefaultServer.
 	Servers []string
 	Token   string
+	// Tenant is whom the operator's token acts for. Default: the token's own.
+	Tenant string
 	// CAFile holds the PEM certificates to trust in place of the system's.
 	CAFile string
 	// AllowCleartext lets Token go over http:// to another machine.
@@ -45,6 +47,7 @@ type Config struct {
 type Client struct {
 	servers  []*url.URL
 	token    string
+	tenant   string
 	http     *http.Client
 	retrying func(error)
 	// preferred is the index of the server to try first: the last that answered.
@@ -53,8 +56,8 @@ type Client struct {
 
 // New checks the configuration, and connects to nothing.
 func New(config Config) (*Client, error) {
-	c := &Client{token: strings.TrimSpace(config.Token), retrying: config.Retrying}
-	if strings.ContainsFunc(c.token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+	c := &Client{token: strings.TrimSpace(config.Token), tenant: config.Tenant, retrying: config.Retrying}
+	if !isWord(c.token) {
 		return nil, errors.New("the token holds white space or a character that no token has; give the token alone, as it is in the server's admin.token")
 	}
 	var err error
@@ -83,6 +86,11 @@ func New(config Config) (*Client, error) {
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	return c, nil
+}
+
+// isWord reports whether text reaches a server unchanged in a header.
+func isWord(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' })
 }
 
 // Close ends the connections that are not in use.

@@ -119,7 +119,7 @@ func TestEachRouteIsAskedAsDocumented(t *testing.T) {
 			return errorOf(c.DeadLetters(ctx, "t", filter, "n", 9))
 		},
 	} {
-		if err := ask(); !isNotFound(err) {
+		if err := ask(); !hasCode(err, api.NotFound) {
 			t.Fatalf("%s: the error is %v, want the server's", want, err)
 		}
 		if got := <-heard; got != want {

@@ -16,17 +16,20 @@ func (c *Client) DeadLetters(ctx context.Context, topology string, filter deadle
 	query := url.Values{"id": filter.IDs}
 	setUnlessEmpty(query, "component", filter.Component)
 	setUnlessEmpty(query, "after", after)
-	for key, moment := range map[string]time.Time{"since": filter.Since, "until": filter.Until} {
-		if !moment.IsZero() {
-			query.Set(key, moment.UTC().Format(time.RFC3339Nano))
-		}
-	}
+	setUnlessZero(query, "since", filter.Since)
+	setUnlessZero(query, "until", filter.Until)
 	if limit > 0 {
 		query.Set("limit", strconv.Itoa(limit))
 	}
 	return call[api.DeadLetters](ctx, c, "dead_letters", request{
 		method: http.MethodGet, path: []string{"topologies", topology, "dead-letters"}, query: query,
 	})
+}
+
+func setUnlessZero(query url.Values, key string, moment time.Time) {
+	if !moment.IsZero() {
+		query.Set(key, moment.UTC().Format(time.RFC3339Nano))
+	}
 }
 
 // ReplayDeadLetters orders a replay, unless it is a dry run or nothing is chosen.

@@ -2,12 +2,14 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -23,6 +25,8 @@ const (
 	readTimeout = 30 * time.Second
 	// writeTimeout has room for a large module to be sent and checked.
 	writeTimeout = 10 * time.Minute
+	// rateLimitWait bounds how long one call waits for its tenant's quota of requests.
+	rateLimitWait = time.Minute
 )
 
 // request is a call, which can be made again on another server.
@@ -31,6 +35,8 @@ type request struct {
 	// path has the segments after api.Prefix, not yet escaped.
 	path  []string
 	query url.Values
+	// tenant, if set, takes the place of the client's.
+	tenant string
 	// wait is the seconds that the server may hold the request.
 	wait int
 	// The body is document as JSON, or else module.
@@ -59,7 +65,7 @@ func call[T any](ctx context.Context, c *Client, proof string, r request) (T, er
 	return reply, err
 }
 
-// do tries each server at most once.
+// do waits out the tenant's quota of requests, whatever the method: a request past it did nothing.
 func (c *Client) do(ctx context.Context, r request) error {
 	for _, segment := range r.path {
 		// These would lead to another route, however they were escaped.
@@ -67,6 +73,31 @@ func (c *Client) do(ctx context.Context, r request) error {
 			return api.Errorf(api.BadRequest, "%q is not a name", segment)
 		}
 	}
+	// What belongs to the whole cluster is asked for in no tenant's name.
+	if r.path[0] != "tenants" && r.path[0] != "machines" {
+		r.tenant = cmp.Or(r.tenant, c.tenant)
+	}
+	if !isWord(r.tenant) {
+		return api.Errorf(api.BadRequest, "%q is not the name of a tenant", r.tenant)
+	}
+	deadline := time.Now().Add(rateLimitWait)
+	for pause := leastPause; ; pause = min(2*pause, mostPause) {
+		err := c.tryEach(ctx, r)
+		if !hasCode(err, api.RateLimited) {
+			return err
+		} else if time.Now().After(deadline) {
+			return fmt.Errorf("gave up after %s: %w", rateLimitWait, err)
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(pause/2 + rand.N(pause)): // Commands that began together must not stay in step.
+		}
+	}
+}
+
+// tryEach tries each server at most once.
+func (c *Client) tryEach(ctx context.Context, r request) error {
 	var failures []error
 	first := int(c.preferred.Load())
 	for i := range c.servers {
@@ -125,6 +156,9 @@ func (r request) build(ctx context.Context, server *url.URL) (*http.Request, err
 	}
 	var body io.Reader
 	header := http.Header{"Accept": {jsonType}, "User-Agent": {"shamal"}}
+	if r.tenant != "" {
+		header.Set(api.TenantHeader, r.tenant)
+	}
 	if r.document != nil {
 		text, err := json.Marshal(r.document)
 		if err != nil {

@@ -33,7 +33,7 @@ func (c *Client) Await(ctx context.Context, topology string, change api.Change, 
 	err := c.poll(ctx, func() (bool, error) {
 		latest, err := c.Change(ctx, topology, change.ID, wait)
 		switch {
-		case change.Action == "kill" && isNotFound(err):
+		case change.Action == "kill" && hasCode(err, api.NotFound):
 			// A topology may take its changes with it.
 			change.State = api.ChangeDone
 		case err != nil:
@@ -63,7 +63,7 @@ func (c *Client) FollowLogs(ctx context.Context, topology string, tail int, visi
 	after := logs.Next
 	return c.poll(ctx, func() (bool, error) {
 		logs, err := c.Logs(ctx, topology, LogQuery{After: after, Tail: tail, Wait: longWait})
-		if isNotFound(err) {
+		if hasCode(err, api.NotFound) {
 			return true, nil
 		} else if err != nil {
 			return false, err
@@ -128,7 +128,7 @@ func (c *Client) poll(ctx context.Context, step func() (done bool, err error)) e
 	}
 }
 
-func isNotFound(err error) bool {
+func hasCode(err error, code api.Code) bool {
 	said, ok := errors.AsType[*api.Error](err)
-	return ok && said.Code == api.NotFound
+	return ok && said.Code == code
 }

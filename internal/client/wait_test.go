@@ -51,7 +51,7 @@ func TestOnlyAKillIsDoneWhenItsTopologyIsGone(t *testing.T) {
 	if got, err := c.Await(t.Context(), "t", pending("kill"), nil); err != nil || got.State != api.ChangeDone {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	if _, err := c.Await(t.Context(), "t", pending("deploy"), nil); !isNotFound(err) {
+	if _, err := c.Await(t.Context(), "t", pending("deploy"), nil); !hasCode(err, api.NotFound) {
 		t.Errorf("the error is %v", err)
 	}
 }

@@ -16,7 +16,7 @@ var valueFlags []string
 // guestBuilds has a function for each language, which builds its guests once.
 var guestBuilds sync.Map
 
-// conformanceGuests returns the directory of an SDK's basic.wasm, rich.wasm and spout.wasm.
+// conformanceGuests returns the directory of an SDK's basic.wasm, rich.wasm, spout.wasm and http.wasm.
 func conformanceGuests(t *testing.T, lang string) string {
 	t.Helper()
 	dir := filepath.Join(repoRoot, "guest-sdk", lang, "conformance")
@@ -32,7 +32,13 @@ func conformanceGuests(t *testing.T, lang string) string {
 
 func wantConformance(t *testing.T, lang string) {
 	args := []string{shamalBinary, "conformance", "--basic", "basic.wasm", "--rich", "rich.wasm", "--spout", "spout.wasm"}
-	output := succeed(t, conformanceGuests(t, lang), nil, append(args, valueFlags...)...)
+	dir := conformanceGuests(t, lang)
+	if _, err := os.Stat(filepath.Join(dir, "http.wasm")); err == nil || lang == "go" {
+		args = append(args, "--http", "http.wasm")
+	} else {
+		t.Log("the http guest is absent, so HTTP was not checked")
+	}
+	output := succeed(t, dir, nil, append(args, valueFlags...)...)
 	if !regexp.MustCompile(`^\d\d+ checks: \d\d+ passed, 0 failed\n$`).MatchString(output) {
 		t.Errorf("want every check to pass, got:\n%s", output)
 	}
@@ -53,6 +59,7 @@ func TestAWrongGuestFailsTheSuite(t *testing.T) {
 	for _, c := range []struct{ flag, module, want string }{
 		{"--spout", p.path("mistaken.wasm"), `^FAIL spout: verdicts: want .*dead \d+.* got .*died \d+.*\n\d+ checks: \d+ passed, 1 failed\n$`},
 		{"--spout", "rich.wasm", `(?s)^FAIL spout: describe: .*: 0 passed`},
+		{"--http", "basic.wasm", `(?s)^FAIL http: request and response: .*FAIL http: requests overlap: `},
 		{"--rich", "basic.wasm", `^FAIL rich: .* got .*there is no op hold`},
 		{"--basic", "rich.wasm", `(?s)FAIL basic: split: .*FAIL basic: panic: .*FAIL basic: rebuild integers: `},
 	} {

@@ -13,9 +13,7 @@ func newProjectRunsToItsEnd(s *site) {
 	// A build needs the user's own Go caches.
 	s.env = append(os.Environ(), "SHAMAL_CACHE_DIR="+cacheDir)
 	s.run("init", "project", "--lang", "go")
-	deployed := s.run("deploy", "project/topology.yaml")
-	s.says(deployed.stdout, "deployed project, version 1\n")
-	s.says(deployed.stderr, "uploaded split.wasm as project.split@sha256:")
+	s.says(s.compiling("deploy", "project/topology.yaml"), "uploaded split.wasm as project.split@sha256:", "deployed project, version 1\n")
 	if status := s.awaitState("project", api.StateFinished); status.Spouts["lines"].Acked != 2 || status.Bolts["out"].Executed != 12 {
 		s.t.Errorf("the counts are %+v", status.Report)
 	}

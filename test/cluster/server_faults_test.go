@@ -160,6 +160,11 @@ func TestServerDrainsAtSIGTERMAndResumesWithNoRepeat(t *testing.T) {
 	n.awaitFlow()
 	n.checkExactlyOnce()
 	s.awaitState(resting.name, api.StateInactive)
+	for _, name := range []string{n.name, resting.name} {
+		if log := s.run("logs", name).stdout; strings.Contains(log, "drain did not end") {
+			t.Errorf("the log of %s is:\n%s", name, log)
+		}
+	}
 	if ended := (numbered{s, "ended"}); s.status(ended.name).State != api.StateFinished || !slices.Equal(ended.tally(), []int{1, 1, 1}) || len(resting.tally()) > 0 {
 		t.Errorf("what had finished wrote %v, and what was inactive %v", ended.tally(), resting.tally())
 	}

@@ -17,14 +17,14 @@ import (
 // TestOneServer shares a server, and the upload "guest", between tests that each have topologies of their own.
 func TestOneServer(t *testing.T) {
 	t.Parallel()
-	// The race detector makes a compilation many times slower.
-	s, _ := newServer(t, "--check-timeout", "2m", "--memory", "64GiB")
-	s.run("module", "upload", guestModule(t), "--name", "guest")
+	s, _ := newServer(t, "--check-timeout", "1h", "--memory", "64GiB")
+	s.compiling("module", "upload", guestModule(t), "--name", "guest")
+	// Other deploys queue behind its compilation, so it goes first and alone.
+	t.Run("a new project runs to its end", func(t *testing.T) { newProjectRunsToItsEnd(s.in(t)) })
 	// They mostly wait, so more run at once than t.Parallel would allow on a small machine.
 	var tests errgroup.Group
 	tests.SetLimit(5)
 	for name, test := range map[string]func(*site){
-		"a new project runs to its end":             newProjectRunsToItsEnd,
 		"modules are named or pinned":               modulesAreNamedOrPinned,
 		"a damaged blob is caught":                  damagedBlobIsCaught,
 		"a record sent as deploy returns is read":   recordSentAsDeployReturnsIsRead,
@@ -51,6 +51,17 @@ func TestOneServer(t *testing.T) {
 		})
 	}
 	s.must(tests.Wait())
+}
+
+// compiling is run for a command that compiles a Go guest. Under the race detector
+// on a busy machine that outlasts patience, so only the timeout of `go test` bounds it.
+func (s *site) compiling(args ...string) string {
+	s.t.Helper()
+	output, err := s.command(s.t.Context(), args...).CombinedOutput()
+	if err != nil {
+		s.t.Fatalf("shamal %v: %v\n%s", args, err, output)
+	}
+	return string(output)
 }
 
 // says requires each part in a text.

@@ -31,13 +31,8 @@ func conformanceGuests(t *testing.T, lang string) string {
 }
 
 func wantConformance(t *testing.T, lang string) {
-	args := []string{shamalBinary, "conformance", "--basic", "basic.wasm", "--rich", "rich.wasm", "--spout", "spout.wasm"}
+	args := []string{shamalBinary, "conformance", "--basic", "basic.wasm", "--rich", "rich.wasm", "--spout", "spout.wasm", "--http", "http.wasm"}
 	dir := conformanceGuests(t, lang)
-	if _, err := os.Stat(filepath.Join(dir, "http.wasm")); err == nil || lang == "go" {
-		args = append(args, "--http", "http.wasm")
-	} else {
-		t.Log("the http guest is absent, so HTTP was not checked")
-	}
 	output := succeed(t, dir, nil, append(args, valueFlags...)...)
 	if !regexp.MustCompile(`^\d\d+ checks: \d\d+ passed, 0 failed\n$`).MatchString(output) {
 		t.Errorf("want every check to pass, got:\n%s", output)

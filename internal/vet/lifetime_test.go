@@ -60,11 +60,14 @@ func TestChecksWaitForATurn(t *testing.T) {
 	}
 	waiting, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
 	defer cancel()
-	if _, err := v.Module(waiting, "other", puppet); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := v.Topology(waiting, "other", nil, words, map[string][]byte{key: puppet}); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("the second check ended with %v", err)
+	}
+	if _, err := v.Module(t.Context(), "acme", puppet); err != nil {
+		t.Errorf("an upload beside it: %v", err)
 	}
 	stop()
 	first.Wait()
-	_, err := v.Module(t.Context(), "acme", puppet)
+	_, err := v.Topology(t.Context(), "acme", nil, words, map[string][]byte{key: puppet})
 	succeeds(t, err)
 }

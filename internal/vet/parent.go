@@ -25,7 +25,11 @@ const (
 
 func (v *Vetter) ask(ctx context.Context, tenant string, q *question, modules map[string][]byte) (*answer, error) {
 	var a *answer
-	err := v.turns.take(ctx, tenant, func() (err error) {
+	turns := v.turns
+	if q.Topology == nil {
+		turns = v.uploads
+	}
+	err := turns.take(ctx, tenant, func() (err error) {
 		ctx, cancel := context.WithTimeoutCause(ctx, v.limits.Time, v.limits.tooLong())
 		defer cancel()
 		a, err = v.runChild(ctx, tenant, q, modules)

@@ -61,7 +61,8 @@ type Vetter struct {
 	args     []string
 	settings control.Settings
 	limits   Limits
-	turns    *turns
+	// Uploads have a queue of their own, so that compiling one never keeps a topology from restarting.
+	turns, uploads *turns
 }
 
 // New returns a Vetter whose children are this binary with args, which must make
@@ -71,10 +72,11 @@ func New(args []string, settings control.Settings, limits Limits) *Vetter {
 	if dir, err := filepath.Abs(settings.CacheDir); err == nil && settings.CacheDir != "" {
 		settings.CacheDir = dir
 	}
+	atOnce := max(2, runtime.GOMAXPROCS(0)/2)
 	return &Vetter{
 		args: slices.Clone(args), settings: settings,
 		limits: Limits{Memory: cmp.Or(limits.Memory, DefaultMemory), Time: cmp.Or(limits.Time, DefaultTime)},
-		turns:  newTurns(max(2, runtime.GOMAXPROCS(0)/2)),
+		turns:  newTurns(atOnce), uploads: newTurns(atOnce),
 	}
 }
 

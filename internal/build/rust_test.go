@@ -115,6 +115,8 @@ bolts:
 		p.copyRustGuestFile(guests, guest+"/src/lib.rs")
 		args = append(args, "--"+guest, p.path(guests+guest+".wasm"))
 	}
+	p.copyRustGuestFile(guests, "http/Cargo.toml")
+	p.copyRustGuestFile(guests, "http/src/lib.rs")
 	p.rustCommand(shamal, "build", p.path(guests+"topology.yaml"))
 	p.rustModuleHas(guests+"basic.wasm", "wasi_snapshot_preview1")
 	p.rustCommand(shamal, args...)

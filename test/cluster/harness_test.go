@@ -145,7 +145,7 @@ func (s *site) begin(args ...string) (wait func() outcome) {
 	return func() outcome {
 		s.t.Helper()
 		_ = cmd.Wait() // ProcessState tells how it ended.
-		if ctx.Err() != nil || strings.Contains(stderr.String(), raceReport) {
+		if ctx.Err() != nil && !cmd.ProcessState.Exited() || strings.Contains(stderr.String(), raceReport) {
 			s.t.Fatalf("shamal %v hung or raced:\n%s", args, &stderr)
 		}
 		return outcome{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}

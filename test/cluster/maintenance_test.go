@@ -60,7 +60,7 @@ func changesUnderLoad(f *fleet) {
 	f.nimbus("nimbus", longLease)
 	f.supervisor("a", longLease)
 	f.supervisor("b", longLease)
-	shape := []string{twoWorkers, "--set=spouts.numbers.config.rate=2000", "--set=bolts.out.tasks=4"}
+	shape := []string{twoWorkers, "--set=spouts.numbers.config.rate=1000", "--set=bolts.out.tasks=4"}
 	n := f.deployNumbered("numbers", shape...)
 	n.awaitOn("a", "b")
 

@@ -31,9 +31,14 @@ func (s *site) deployNumbered(name string, flags ...string) numbered {
 }
 
 // tally says how often each number has arrived. Its length is the highest, plus one.
-func (n numbered) tally() (times []int) {
+func (n numbered) tally() []int {
 	n.site.t.Helper()
-	for line := range strings.Lines(n.site.read(n.name + ".jsonl")) {
+	return n.tallyOf(n.site.read(n.name + ".jsonl"))
+}
+
+func (n numbered) tallyOf(lines string) (times []int) {
+	n.site.t.Helper()
+	for line := range strings.Lines(lines) {
 		var tuple struct{ N *int }
 		if !strings.HasSuffix(line, "\n") {
 			break // It is being written.
@@ -51,10 +56,25 @@ func (n numbered) tally() (times []int) {
 // awaitFlow waits for numbers that have not been seen, more than could be on their way already.
 func (n numbered) awaitFlow() {
 	n.site.t.Helper()
+	seen := len(n.tally())
 	for range 3 {
-		seen := len(n.tally())
-		n.site.await(n.name+" to flow", func() bool { return len(n.tally()) > seen+10 })
+		enough := seen + 10
+		n.site.await(n.name+" to flow", func() bool {
+			seen = n.reach()
+			return seen > enough
+		})
 	}
+}
+
+// reach is the highest of the latest numbers, plus one. To parse them all at each poll would starve the cluster.
+func (n numbered) reach() int {
+	n.site.t.Helper()
+	const latest = 2048
+	lines := n.site.read(n.name + ".jsonl")
+	if len(lines) > latest {
+		_, lines, _ = strings.Cut(lines[len(lines)-latest:], "\n")
+	}
+	return len(n.tallyOf(lines))
 }
 
 // checkNoneLost deactivates the topology, requires every number up to the highest, and counts the repeats.

@@ -73,7 +73,7 @@ func etcdMemberGoesSilent(t *testing.T) {
 	f.etcd.leader(s).signal(syscall.SIGSTOP)
 	// At 100 a second, these take longer than a lease and an election.
 	enough := len(n.tally()) + 1000
-	f.await("the flow to outlast the leases", func() bool { return len(n.tally()) > enough })
+	f.await("the flow to outlast the leases", func() bool { return n.reach() > enough })
 	if after := f.status(n.name); after.Epoch != before.Epoch || after.State != api.StateRunning {
 		t.Errorf("it was running in epoch %d, and is %s in epoch %d: %s", before.Epoch, after.State, after.Epoch, after.Reason)
 	}

@@ -128,12 +128,15 @@ bolts:
 
 func TestHowAChangeEnds(t *testing.T) {
 	pending := api.Change{ID: "1", Action: "rebalance", State: api.ChangePending, Unplaced: "no machine has 9 GiB"}
+	placed := api.Change{ID: "1", Action: "rebalance", State: api.ChangePending}
 	cannedNimbus(t, map[string]any{
-		"POST /topologies/t/rebalance":  pending,
-		"GET /topologies/t/changes/1":   pending,
-		"POST /topologies/t/activate":   api.Errorf(api.InvalidTopology, "t.yaml:3: wrong"),
-		"POST /topologies/t/deactivate": api.Errorf(api.BadRequest, "wrong"),
-		"POST /topologies/t/kill":       api.Errorf(api.Unauthenticated, "who?"),
+		"POST /topologies/t/rebalance":    pending,
+		"GET /topologies/t/changes/1":     pending,
+		"POST /topologies/slow/rebalance": placed,
+		"GET /topologies/slow/changes/1":  placed,
+		"POST /topologies/t/activate":     api.Errorf(api.InvalidTopology, "t.yaml:3: wrong"),
+		"POST /topologies/t/deactivate":   api.Errorf(api.BadRequest, "wrong"),
+		"POST /topologies/t/kill":         api.Errorf(api.Unauthenticated, "who?"),
 		"POST /topologies/t/rollback": api.Change{
 			Action: "rollback", State: api.ChangeFailed, Error: api.Errorf(api.CannotStart, "it trapped"), RolledBack: 3, Paused: 0.2,
 		},
@@ -142,7 +145,7 @@ func TestHowAChangeEnds(t *testing.T) {
 		}},
 	})
 	wantCommand(t, "rebalance t --workers 2 --no-wait", 0, `^ordered the rebalance of t`, `^$`)
-	wantCommand(t, "rebalance t --workers 2 --timeout 200ms", 1, `^$`, `stopped waiting after 200ms.*goes on`)
+	wantCommand(t, "rebalance slow --workers 2 --timeout 200ms", 1, `^$`, `stopped waiting after 200ms.*goes on`)
 	wantCommand(t, "rebalance t --workers 2", 1, `^$`, `no machine has 9 GiB\n.*once there is room`)
 	wantCommand(t, "activate t", 2, `^$`, `^t.yaml:3: wrong\n$`)
 	wantCommand(t, "deactivate t", 2, `^$`, `^shamal: wrong\n$`)

@@ -128,6 +128,17 @@ var contract = map[string]func(*testing.T, *blobs.Store){
 		}
 		lists(t, store.List(t.Context(), "slash/"), keys...)
 	},
+	"sizes add up under a prefix": func(t *testing.T, store *blobs.Store) {
+		for key, size := range map[string]int{"size/a/1": 1, "size/a/deep/2": 20, "size/a/empty": 0, "size/ab/3": 300, "sizes": 4000} {
+			put(t, store, key, "what it held before")
+			put(t, store, key, strings.Repeat("x", size))
+		}
+		for prefix, want := range map[string]int64{"size/a/": 21, "size/a": 321, "size/": 321, "size/none/": 0} {
+			if got, err := store.Size(t.Context(), prefix); got != want || err != nil {
+				t.Errorf("%s has %d bytes, %v; want %d", prefix, got, err, want)
+			}
+		}
+	},
 	"a blob can be read from the middle": func(t *testing.T, store *blobs.Store) {
 		put(t, store, "seek", "0123456789")
 		reader, err := store.Get(t.Context(), "seek")

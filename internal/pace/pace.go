@@ -86,8 +86,14 @@ func (a *Account) cores() float64 { return math.Float64frombits(a.page.cores.Loa
 
 // SetCores sets the quota for every process. Zero lifts it.
 func (a *Account) SetCores(cores float64) {
-	if a.page.cores.Swap(math.Float64bits(cores)) != math.Float64bits(cores) {
-		a.page.paidUntil.Store(0) // The debt was reckoned at the old rate.
+	old := math.Float64frombits(a.page.cores.Swap(math.Float64bits(cores)))
+	if old == cores {
+		return
+	}
+	// A debt is reckoned again and not forgiven, since a tenant can change its share of a machine at will.
+	now := a.now()
+	if owed := a.page.paidUntil.Swap(now) - now; owed > 0 {
+		a.charge(time.Duration(float64(owed)*old), now)
 	}
 }
 

@@ -22,14 +22,7 @@ type Redactor struct{ replacer *strings.Replacer }
 func NewRedactor(secrets map[string]string) *Redactor {
 	names := map[string]string{}
 	for name, value := range secrets {
-		inJSON, _ := json.Marshal(value) // Text always can be.
-		quoted := strconv.Quote(value)
-		forms := []string{value, quoted[1 : len(quoted)-1], string(inJSON[1 : len(inJSON)-1]), url.QueryEscape(value), url.PathEscape(value)}
-		forms = append(forms, strings.ToLower(value)) // as a host's name is shown
-		for line := range strings.Lines(value) {
-			forms = append(forms, strings.TrimSpace(line))
-		}
-		for _, form := range forms {
+		for _, form := range formsOf(value) {
 			if len(form) >= shortest && !strings.Contains(form, "\n") {
 				names[form] = name
 			}
@@ -44,6 +37,20 @@ func NewRedactor(secrets map[string]string) *Redactor {
 		pairs = append(pairs, form, "${secret:"+names[form]+"}")
 	}
 	return &Redactor{strings.NewReplacer(pairs...)}
+}
+
+func formsOf(value string) []string {
+	inJSON, _ := json.Marshal(value) // Text always can be.
+	// Most encoders but Go's leave the characters of HTML alone.
+	plainJSON := strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(string(inJSON))
+	forms := []string{value, url.QueryEscape(value), url.PathEscape(value), (&url.URL{Path: value}).EscapedPath(), url.User(value).String()}
+	for _, quoted := range []string{strconv.Quote(value), string(inJSON), plainJSON} {
+		forms = append(forms, quoted[1:len(quoted)-1])
+	}
+	for line := range strings.Lines(value) {
+		forms = append(forms, strings.TrimSpace(line))
+	}
+	return forms
 }
 
 // Text hides the secrets in text.

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs every Go test under the race detector, failing if any was skipped, and then each SDK's own.
+# Runs every Go test, failing if any was skipped, and then each SDK's own.
 set -eu
 tags=toolchains
 if [ -n "${SHAMAL_TEST_DATA:-}" ]; then
@@ -10,14 +10,20 @@ fi
 
 events=$(mktemp)
 trap 'rm -f "$events"' EXIT
-gotestsum --format pkgname --format-hide-empty-pkg --jsonfile "$events" -- -race -tags "$tags" -timeout 20m ./...
-if grep '"Action":"skip".*"Test":' "$events"; then
-	echo "a test was skipped" >&2
-	exit 1
-fi
+run() {
+	gotestsum --format pkgname --format-hide-empty-pkg --jsonfile "$events" -- -timeout 20m "$@"
+	if grep '"Action":"skip".*"Test":' "$events"; then
+		echo "a test was skipped" >&2
+		exit 1
+	fi
+}
 
+# shellcheck disable=SC2046 # One word for each package.
+(CGO_ENABLED=1 && export CGO_ENABLED && run -race -tags "$tags" $(go list -tags "$tags" ./... | grep -v /shamal/test))
+# These compile many modules, which is ten times slower under the race detector.
+run -tags "$tags" ./test/...
 # A module of its own. Its tests run the command, which the test cache cannot see.
-go test -C deploy -count=1 ./...
+(cd deploy && run -count=1 ./...)
 
 for script in guest-sdk/*/test.sh; do
 	echo "$script"

@@ -127,6 +127,11 @@ func (c *Consumption) Add(other Consumption) {
 	c.Replays += other.Replays
 }
 
+// Subtract undoes Add.
+func (c *Consumption) Subtract(other Consumption) {
+	c.Add(Consumption{-other.CPUSeconds, -other.MemoryByteSeconds, -other.Messages, -other.Tuples, -other.Bytes, -other.Replays})
+}
+
 // Usage is a tenant's consumption over whole minutes.
 type Usage struct {
 	Tenant string    `json:"tenant"`

@@ -21,6 +21,8 @@ type Tenant struct {
 	Created time.Time    `json:"created"`
 	Grants  grant.Grants `json:"grants"`
 	Quota   api.Quota    `json:"quota"`
+	// Earlier is what an earlier tenant of this name used in the period of Created.
+	Earlier api.Consumption `json:"earlier,omitzero"`
 }
 
 // Allowed is nil for the operator's tenant, and allows nothing for a nil Tenant.
@@ -36,7 +38,7 @@ func (t *Tenant) Allowed() *grant.Grants {
 
 // NoTenant is the error for a tenant that does not exist, or is not the caller's.
 func NoTenant(name string) *api.Error {
-	return api.Errorf(api.NotFound, "there is no tenant %.80q", name)
+	return api.Errorf(api.NotFound, "there is no tenant %.80q; see `shamal tenant list`", name)
 }
 
 func (s *Store) tenantKey(name string) string { return s.key("live", "tenants", name) }

@@ -83,29 +83,58 @@ func (s *server) getUsage(ctx context.Context, tenant string, in *Stretch) (*rep
 	group.SetLimit(concurrentTallies)
 	for i := range usages {
 		u := &usages[i]
-		u.From = cmp.Or(in.From, u.From).UTC().Truncate(cluster.UsagePeriod)
+		start, earlier := u.From.Truncate(cluster.UsagePeriod), u.Consumption
+		u.From = later(cmp.Or(in.From, u.From), time.Time{}).UTC().Truncate(cluster.UsagePeriod)
 		u.To = cmp.Or(in.To, time.Now()).UTC().Add(cluster.UsagePeriod - 1).Truncate(cluster.UsagePeriod)
 		group.Go(func() (err error) {
-			u.Consumption, err = s.Store.Usage(ctx, u.Tenant, later(u.From, who.since.Truncate(cluster.UsagePeriod)), u.To)
+			from := later(u.From, who.since.Truncate(cluster.UsagePeriod))
+			u.Consumption, err = s.Store.Usage(ctx, u.Tenant, from, u.To)
+			// An operator who gives a start asks about the name, whoever had it.
+			if from.Equal(start) && from.Before(u.To) && (!who.Operator || in.From.IsZero()) {
+				u.Subtract(earlier)
+			}
 			return err
 		})
 	}
 	return &reply[api.Usages]{api.Usages{Usage: usages}}, group.Wait()
 }
 
-// billed has an entry for one tenant, or with "" for each, from its start if it still exists.
+// billed has an entry for one tenant, or with "" for each, from its start if it still exists,
+// with what an earlier one of its name used in that period.
 func (s *server) billed(ctx context.Context, name string) ([]api.Usage, error) {
 	if name != "" {
 		t, err := s.Store.Tenant(ctx, name)
 		t = cmp.Or(t, &cluster.Tenant{})
-		return []api.Usage{{Tenant: name, From: t.Created}}, err
+		return []api.Usage{{Tenant: name, From: t.Created, Consumption: t.Earlier}}, err
 	}
 	all, err := s.Store.Tenants(ctx)
 	usages := []api.Usage{{Tenant: cluster.DefaultTenant}}
 	for _, t := range all {
-		usages = append(usages, api.Usage{Tenant: t.Name, From: t.Created})
+		usages = append(usages, api.Usage{Tenant: t.Name, From: t.Created, Consumption: t.Earlier})
 	}
 	return usages, err
+}
+
+// earlierUsage is what a name has used so far in the period in which a new tenant takes it.
+func (s *server) earlierUsage(ctx context.Context, t *cluster.Tenant) (none api.Consumption, err error) {
+	start := t.Created.Truncate(cluster.UsagePeriod)
+	// A name with no recent change, such as its deletion, has had no recent tenant.
+	changes, err := s.Store.Audit(ctx, t.Name, start.Add(-clockSlack), t.Created.Add(clockSlack), "", 1)
+	if err != nil || len(changes) == 0 {
+		return none, err
+	}
+	machines, err := s.Store.Machines(ctx)
+	if err != nil {
+		return none, err
+	}
+	var names []string
+	for _, m := range machines {
+		names = append(names, m.Name)
+	}
+	if err := s.flushMetersOf(ctx, names, t.Name); err != nil {
+		return none, err
+	}
+	return s.Store.Usage(ctx, t.Name, start, start.Add(cluster.UsagePeriod))
 }
 
 // flushMeters brings usage up to the present. A machine that cannot be reached stores its own later.
@@ -119,6 +148,10 @@ func (s *server) flushMeters(ctx context.Context, tenant string) error {
 		names = append(names, t.Machines...)
 	}
 	slices.Sort(names)
-	_, err = s.askEach(ctx, slices.Compact(names), func(m *cluster.Machine) error { return s.asker.FlushUsage(ctx, m, tenant) })
+	return s.flushMetersOf(ctx, slices.Compact(names), tenant)
+}
+
+func (s *server) flushMetersOf(ctx context.Context, machines []string, tenant string) error {
+	_, err := s.askEach(ctx, machines, func(m *cluster.Machine) error { return s.asker.FlushUsage(ctx, m, tenant) })
 	return cmp.Or(err, s.Meter.Flush(ctx))
 }

@@ -90,7 +90,11 @@ func (s *server) createTenant(ctx context.Context, _ string, in *tenantOrder) (*
 	if err := cmp.Or(about(ctx, in.Name, &in.Body), amend(t, &in.Body)); err != nil {
 		return nil, err
 	}
-	err := s.Store.CreateTenant(ctx, t, value, newToken(t.Name, api.TokenRequest{Role: api.Admin, Name: "first"}))
+	var err error
+	if t.Earlier, err = s.earlierUsage(ctx, t); err != nil {
+		return nil, err
+	}
+	err = s.Store.CreateTenant(ctx, t, value, newToken(t.Name, api.TokenRequest{Role: api.Admin, Name: "first"}))
 	return &reply[api.NewTenant]{api.NewTenant{Tenant: showTenant(t), Token: value}}, err
 }
 

@@ -34,6 +34,7 @@ func (s *step) failed(run *cluster.Run, machine, why string, invalid bool) {
 	if s.Want.ID == s.Settled.ID { // Otherwise a new plan is on its way, and need not wait.
 		s.Trouble.RetryAt = s.now.Add(delay)
 	}
+	s.letLeave()
 }
 
 // abandon goes back to the plan that last ran, if there is one.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shamal-stream/shamal/internal/api"
 	"github.com/shamal-stream/shamal/internal/cluster"
 	"github.com/shamal-stream/shamal/internal/report"
 	"github.com/shamal-stream/shamal/internal/scheduler"
@@ -81,7 +82,7 @@ func (s *step) needsNext() bool {
 
 func (s *step) watchRun() {
 	run, p := s.Run, s.world.progress(s.Key, s.Run)
-	if !run.Opened && p.failed == nil && p.all(isOpened) {
+	if !run.Opened && run.Stop != cluster.Halt && p.failed == nil && p.all(isOpened) {
 		s.opened()
 	}
 	switch {
@@ -126,6 +127,12 @@ func (s *step) retire(p *progress) {
 	// A run that never opened had nothing in flight, and must not hide how the drain before it went.
 	if s.Run.Opened || s.PausedAt.IsZero() {
 		s.CutShort = s.Run.Opened && !p.all(isWhole)
+	}
+	for i := range s.Changes {
+		// Its letters are deleted, and bolts may not have passed on what they made of them.
+		if c := &s.Changes[i]; s.Run.ReplayOnly && c.Action == cluster.ActionReplay && c.State == api.ChangePending {
+			c.CutShort = c.CutShort || s.Run.Opened && s.CutShort
+		}
 	}
 	s.Run = nil
 }
@@ -187,9 +194,7 @@ func (s *step) place(placement scheduler.Placement) {
 
 func (s *step) leaveUnplaced() {
 	if s.Run != nil {
-		if s.world.progress(s.Key, s.Run).leaving {
-			s.Run.Stop = cmp.Or(s.Run.Stop, cluster.Drain)
-		}
+		s.letLeave()
 		return
 	}
 	change := s.Change(s.Want.ID)
@@ -199,11 +204,18 @@ func (s *step) leaveUnplaced() {
 	}
 }
 
+// letLeave drains a run that cannot be moved now, if a supervisor is waiting to stop.
+func (s *step) letLeave() {
+	if s.Run != nil && s.world.progress(s.Key, s.Run).leaving {
+		s.Run.Stop = cmp.Or(s.Run.Stop, cluster.Drain)
+	}
+}
+
 // end passes the user's orders on to the run, and settles the changes that are through.
 func (s *step) end() {
 	if run := s.Run; run != nil {
 		s.followReplay()
-		if s.Kill == cluster.Halt {
+		if s.Kill == cluster.Halt || s.Abandoned == s.Want.ID {
 			run.Stop = cluster.Halt
 		} else if s.Kill != "" || run.ReplayOnly && s.Replay == nil {
 			run.Stop = cmp.Or(run.Stop, cluster.Drain)

@@ -209,3 +209,77 @@ func (s *sim) wantAtRest() {
 	}
 	s.want("the run", []any{t.Run.Plan.ID, t.Run.Opened, t.Run.Active, t.Run.Stop}, []any{t.Want.ID, true, t.Active, ""})
 }
+
+// until goes on, with the clock standing still, until something holds.
+func (s *sim) until(holds func(*cluster.Topology) bool) {
+	s.t.Helper()
+	for round := 0; ; round++ {
+		if s.lead(); holds(s.topology()) {
+			return
+		} else if round > 100 {
+			s.t.Fatalf("it never comes about: %s", s.dump())
+		}
+		for name := range s.machines {
+			s.work(name)
+		}
+	}
+}
+
+// reportOf is a machine's report of a run, for a test to write in.
+func (s *sim) reportOf(run *cluster.Run, machine string) *cluster.Report {
+	share := cluster.ShareKey{Key: key, Run: run.ID, Machine: machine}
+	if s.reports[share] == nil {
+		s.reports[share] = &cluster.Report{ShareKey: share}
+	}
+	return s.reports[share]
+}
+
+func TestAVersionThatOpensTooLateStaysGivenUp(t *testing.T) {
+	s := running(t, sound)
+	s.deploy(hangsAtOpen, 2)
+	s.settle()
+	s.now = s.now.Add(openLimit)
+	s.lead()
+	s.reportOf(s.topology().Run, "a").Opened, s.reportOf(s.topology().Run, "b").Opened = true, true
+	s.settle()
+	s.want("the settled and previous versions", []int{s.topology().Settled.Version, s.topology().Previous.Version}, "[1 0]")
+}
+
+func TestAFailedTopologyKeepsNoWorkersOfADeployThatItSuperseded(t *testing.T) {
+	s := newSim(t, "a")
+	s.deploy(hangsAtOpen, 1)
+	s.settle()
+	second := s.deploy(sound, 1)
+	s.lead()
+	report := s.reportOf(s.topology().Next, "a")
+	report.Ended, report.CutShort, report.Failure = true, true, "damaged"
+	s.lead()
+	s.natures[1] = sound
+	s.wait(time.Hour)
+	s.want("outcome, machines and why", []any{s.outcome(second), s.where(), s.topology().Trouble.Message}, "[cannot_start [] damaged]")
+}
+
+func TestALeavingMachineDoesNotWaitForWorkersThatCannotStartElsewhere(t *testing.T) {
+	s := running(t, sound)
+	s.machines["a"].Leaving = true
+	s.lead()
+	report := s.reportOf(s.topology().Next, "b")
+	report.Ended, report.CutShort, report.Failure = true, true, "the blob store is unavailable"
+	s.settle()
+	s.want("machines", s.where(), "[]")
+	s.wait(firstRetry)
+	s.want("machines after another try", s.where(), "[b b]")
+}
+
+func TestAReplaySaysThatItsBoltsDidNotFinish(t *testing.T) {
+	for _, dies := range []bool{false, true} {
+		s := running(t, finite)
+		replay := s.replay()
+		s.until(func(t *cluster.Topology) bool { return t.Replay == nil })
+		if dies {
+			s.die("a")
+		}
+		s.settle()
+		s.want("outcome and cut short", []any{s.outcome(replay), s.topology().Change(replay).CutShort}, []any{"done", dies})
+	}
+}

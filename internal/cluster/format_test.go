@@ -6,8 +6,10 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/shamal-stream/shamal/engine"
+	"github.com/shamal-stream/shamal/internal/api"
 )
 
 // The sample has every key and field of format 1. It must never be changed.
@@ -44,6 +46,45 @@ func TestFormat1OpensWhole(t *testing.T) {
 	equal(t, "drained", live.Drained, map[string]bool{"a": true})
 	equal(t, "the operator's token stands", must(s.SetAdminToken(ctx, "the token", false)), true)
 	wantError(t, "the fence", s.PutCursors(ctx, top.ID, "RUN", []Cursor{*cursor}), nil)
+}
+
+// This sample has the records of tenants, and their journals as they are archived. It must never be changed.
+func TestFormat1OfTenantsOpensWhole(t *testing.T) {
+	s, ctx := newStore(t), t.Context()
+	var sample struct {
+		Etcd  map[string]json.RawMessage
+		Blobs map[string]string
+	}
+	check(json.Unmarshal(must(os.ReadFile("testdata/format-1-tenants.json")), &sample))
+	for key, value := range sample.Etcd {
+		must(s.etcd.Put(ctx, s.key(key), string(value)))
+	}
+	for key, text := range sample.Blobs {
+		check(s.blobs.Put(ctx, key, strings.NewReader(text)))
+	}
+	audit := must(s.Audit(ctx, "acme", time.Time{}, never, "", 10))
+	if len(audit) != 2 {
+		t.Fatalf("the audit log is %+v", audit)
+	}
+	const usageKey = "journal/usage/acme/20261225T100000.000000000Z-METER"
+	for key, opened := range map[string]any{
+		"live/tenants/acme":                 must(s.Tenant(ctx, "acme")),
+		"tokens/" + hashOf("the token"):     must(s.Token(ctx, "the token")),
+		"secrets/acme/KEY":                  must(s.Secrets(ctx, "acme"))[0],
+		"journal/audit/acme/" + audit[1].ID: audit[1],
+		usageKey:                            must(decode[Reading](nil, sample.Etcd[usageKey])),
+	} {
+		var got, want any
+		check(json.Unmarshal([]byte(encode(opened)), &got))
+		check(json.Unmarshal(sample.Etcd[key], &want))
+		equal(t, key, got, want)
+	}
+	archived := audit[1]
+	archived.ID, archived.Time = "20261224T100000.000000000Z-AAAAAAAA", archived.Time.Add(-day)
+	equal(t, "the archived entry", audit[0], archived)
+	equal(t, "usage", must(s.Usage(ctx, "acme", time.Time{}, never)),
+		api.Consumption{CPUSeconds: 16.5, MemoryByteSeconds: 22, Messages: 33, Tuples: 44, Bytes: 55, Replays: 66})
+	equal(t, "the secret's users", SecretUsers(must(s.Topologies(ctx, "acme"))), map[string][]string{"KEY": {"numbers"}})
 }
 
 func TestARecordThatCannotBeReadIsNamedAndLeftAlone(t *testing.T) {

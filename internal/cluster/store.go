@@ -22,6 +22,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,6 +31,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/shamal-stream/shamal/internal/api"
 	"github.com/shamal-stream/shamal/internal/blobs"
 	"github.com/shamal-stream/shamal/internal/deadletter"
 )
@@ -98,10 +100,17 @@ func (s *Store) read(ctx context.Context, key string, options ...clientv3.OpOpti
 func (s *Store) write(ctx context.Context, conditions []clientv3.Cmp, operations ...clientv3.Op) (int64, error) {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	response, err := s.etcd.Txn(ctx).If(conditions...).Then(s.audited(ctx, operations)...).Commit()
+	var findToken []clientv3.Op
+	if key, ok := ctx.Value(bearerKey{}).(string); ok {
+		conditions = append(slices.Clip(conditions), clientv3.Compare(clientv3.Version(key), ">", 0))
+		findToken = append(findToken, clientv3.OpGet(key, clientv3.WithCountOnly()))
+	}
+	response, err := s.etcd.Txn(ctx).If(conditions...).Then(s.audited(ctx, operations)...).Else(findToken...).Commit()
 	switch {
 	case err != nil:
 		return 0, etcdError(err)
+	case !response.Succeeded && findToken != nil && response.Responses[0].GetResponseRange().Count == 0:
+		return 0, api.Errorf(api.Unauthenticated, "the token was revoked during the request, which changed nothing")
 	case !response.Succeeded:
 		return 0, ErrStale
 	}

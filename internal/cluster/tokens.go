@@ -47,6 +47,14 @@ func (s *Store) Token(ctx context.Context, token string) (*Token, error) {
 	return t, err
 }
 
+type bearerKey struct{}
+
+// WithBearer returns a context whose writes are refused once a token is gone. A body
+// may take minutes to arrive, and by then its tenant's name may be another's.
+func (s *Store) WithBearer(ctx context.Context, token string) context.Context {
+	return context.WithValue(ctx, bearerKey{}, s.tokenKey(token))
+}
+
 // tokensNow has a tenant's tokens by key, without the operator's, and the condition that none is added.
 func (s *Store) tokensNow(ctx context.Context, tenant string) (map[string]*Token, clientv3.Cmp, error) {
 	response, err := s.read(ctx, s.key("tokens", ""), clientv3.WithPrefix())

@@ -18,7 +18,7 @@ import (
 // requester is who made a request, and for which tenant.
 type requester struct {
 	*cluster.Token
-	tenant string
+	bearer, tenant string
 	// named says that the request named its tenant.
 	named bool
 	// since hides what an earlier tenant of the same name left in its journals.
@@ -73,7 +73,7 @@ func (s *server) authenticate(ctx huma.Context, next func(huma.Context)) {
 	}
 	inner := context.WithValue(ctx.Context(), callerKey{}, who)
 	if op := ctx.Operation(); op.Method != http.MethodGet {
-		inner = cluster.WithAudit(inner, &api.AuditEntry{
+		inner = cluster.WithAudit(s.Store.WithBearer(inner, who.bearer), &api.AuditEntry{
 			Tenant: who.tenant, Token: cmp.Or(who.ID, string(operator)), Action: op.OperationID, Object: cmp.Or(ctx.Param("name"), ctx.Param("id")),
 		})
 	}
@@ -95,7 +95,7 @@ func (s *server) identify(ctx huma.Context) (*requester, error) {
 		return nil, api.Errorf(api.Unauthenticated, "the token expired at %s; ask the tenant's admin for another", token.Expires.Format(time.RFC3339))
 	}
 	named := ctx.Header(api.TenantHeader)
-	return &requester{Token: token, tenant: cmp.Or(named, token.Tenant), named: named != ""}, nil
+	return &requester{Token: token, bearer: value, tenant: cmp.Or(named, token.Tenant), named: named != ""}, nil
 }
 
 func (s *server) authorize(ctx huma.Context, who *requester) error {

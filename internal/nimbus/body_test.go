@@ -16,7 +16,7 @@ import (
 
 // bodyRoutes has the limit of every route that takes a body.
 func (c caller) bodyRoutes() map[string]int {
-	limits := map[string]int{"upload-module": testModuleLimit, "deploy": 8 << 20, "replay-dead-letters": 64 << 10, "purge-dead-letters": 64 << 10}
+	limits := map[string]int{"upload-module": testModuleLimit, "deploy": 8 << 20, "replay-dead-letters": 64 << 10, "purge-dead-letters": 64 << 10, "set-secret": 128 << 10}
 	routes := map[string]int{}
 	for route, op := range c.operations() {
 		if op.RequestBody.Content != nil {

@@ -85,12 +85,15 @@ func (s *server) choose(ctx context.Context, key cluster.Key, filter deadletter.
 	if filter.IDs != nil && len(filter.IDs) == 0 {
 		return nil, api.Errorf(api.BadRequest, "ids is empty; leave it out to choose every dead letter")
 	}
+	text, err := json.Marshal(filter)
+	if err != nil { // Go reads some times that it will not write.
+		return nil, api.Errorf(api.BadRequest, "since or until has an offset of 24 hours or more; give the time in UTC")
+	}
 	archive, err := s.archive(ctx, key)
 	if err != nil {
 		return nil, err
 	}
 	var selected api.Selected
-	text, _ := json.Marshal(filter) // It came from JSON.
 	note(ctx, string(text))
 	if purge {
 		if err := s.Store.Record(ctx); err != nil {

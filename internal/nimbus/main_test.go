@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -25,6 +24,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/cluster"
 	"github.com/shamal-stream/shamal/internal/cluster/etcd"
 	"github.com/shamal-stream/shamal/internal/control"
+	"github.com/shamal-stream/shamal/internal/secret"
 	"github.com/shamal-stream/shamal/internal/vet"
 )
 
@@ -76,10 +76,17 @@ type caller struct {
 	server               *httptest.Server
 	store                *cluster.Store
 	prefix, blobs, token string
+	// tenant is sent as api.TenantHeader.
+	tenant string
 }
 
 func serve(t *testing.T, adjust ...func(*Config, *http.Server)) caller {
 	t.Parallel()
+	return start(t, adjust...)
+}
+
+// start is serve for a test that is parallel already.
+func start(t *testing.T, adjust ...func(*Config, *http.Server)) caller {
 	dir := t.TempDir()
 	c := caller{T: t, prefix: "/" + rand.Text(), blobs: filepath.Join(dir, "blobs"), token: rand.Text()}
 	bucket, err := blobs.Open(t.Context(), c.blobs)
@@ -88,9 +95,12 @@ func serve(t *testing.T, adjust ...func(*Config, *http.Server)) caller {
 	c.store = cluster.New(database.Client, c.prefix, bucket)
 	_, err = c.store.SetAdminToken(t.Context(), c.token, true)
 	c.succeeds(err)
+	c.succeeds(os.WriteFile(filepath.Join(dir, "key"), secret.NewKey(), 0o600))
+	keys, err := secret.ReadKeyring(filepath.Join(dir, "key"))
+	c.succeeds(err)
 	config := Config{
 		Store: c.store, Vetter: vet.New([]string{"as-child"}, control.Settings{}, vet.Limits{}), MaxModuleSize: testModuleLimit,
-		SpoolDir: dir, StallLimit: 2 * patience, Closing: t.Context().Done(), Log: zap.NewNop(),
+		SpoolDir: dir, StallLimit: 2 * patience, Closing: t.Context().Done(), Log: zap.NewNop(), Keyring: keys, Meter: c.store.NewMeter(),
 	}
 	c.server = httptest.NewUnstartedServer(nil)
 	for _, change := range adjust {
@@ -118,13 +128,31 @@ func (c caller) succeeds(err error) {
 	}
 }
 
-// as is a caller of another tenant.
+// as makes a tenant, and is its admin.
 func (c caller) as(tenant string) caller {
-	c.token = rand.Text()
-	key := fmt.Sprintf("%s/tokens/%x", c.prefix, sha256.Sum256([]byte(c.token)))
-	_, err := database.Client.Put(c.Context(), key, fmt.Sprintf(`{"format":1,"record":{"tenant":%q}}`, tenant))
-	c.succeeds(err)
+	c.Helper()
+	return c.within(tenant, api.TenantChange{})
+}
+
+// within is as, with grants and quotas.
+func (c caller) within(tenant string, bounds api.TenantChange) caller {
+	c.Helper()
+	c.token = decoded[api.NewTenant](c.call("POST /tenants/"+tenant, bounds)).Token
 	return c
+}
+
+// naming is the same caller, acting for a tenant.
+func (c caller) naming(tenant string) caller {
+	c.tenant = tenant
+	return c
+}
+
+// holding makes a token in the caller's tenant, and is its holder.
+func (c caller) holding(role api.Role) (holder caller, id string) {
+	c.Helper()
+	made := decoded[api.NewToken](c.call("POST /tokens", api.TokenRequest{Role: role}))
+	c.token, c.tenant = made.Value, ""
+	return c, made.ID
 }
 
 type answer struct {
@@ -152,6 +180,9 @@ func (c caller) request(method, path string, body []byte) answer {
 	c.succeeds(err)
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	if c.tenant != "" {
+		request.Header.Set(api.TenantHeader, c.tenant)
 	}
 	response, err := c.server.Client().Do(request)
 	c.succeeds(err)
@@ -191,7 +222,7 @@ func (c caller) raw(route, headers, text string, hangUp bool) answer {
 // statusOfCode is written out, so that it pins what package api says.
 var statusOfCode = map[api.Code]int{
 	"bad_request": 400, "unauthenticated": 401, "forbidden": 403, "not_found": 404, "in_use": 409, "conflict": 409,
-	"too_large": 413, "invalid_module": 422, "invalid_topology": 422, "internal": 500, "unavailable": 503,
+	"too_large": 413, "invalid_module": 422, "invalid_topology": 422, "internal": 500, "unavailable": 503, "over_quota": 409, "rate_limited": 429,
 }
 
 func (a answer) refused(code api.Code, parts ...string) {

@@ -93,7 +93,10 @@ func (s *server) change(ctx context.Context, key cluster.Key, action string, edi
 		}
 		e.Changes = append(e.Changes, c)
 		if len(e.Changes) > keptChanges {
-			oldest := max(0, slices.IndexFunc(e.Changes, func(c cluster.Change) bool { return c.State != api.ChangePending }))
+			oldest := slices.IndexFunc(e.Changes, func(c cluster.Change) bool { return c.State != api.ChangePending })
+			if oldest < 0 { // The leader needs the wanted plan's, to give it up.
+				oldest = slices.IndexFunc(e.Changes, func(c cluster.Change) bool { return c.ID != e.Want.ID })
+			}
 			e.Changes = slices.Delete(e.Changes, oldest, oldest+1)
 		}
 		return nil
@@ -179,7 +182,9 @@ func showChange(t *cluster.Topology, c *cluster.Change) api.Change {
 	shown := c.Change
 	if c.State == api.ChangePending {
 		shown.Error = nil
-		if c.ID == t.Want.ID || t.Run == nil {
+		// A run on its way out is neither activated nor given a replay.
+		needsWant := c.Action == cluster.ActionActivate || c.Action == cluster.ActionReplay
+		if c.ID == t.Want.ID || t.Run == nil || needsWant && t.Run.Plan.ID != t.Want.ID {
 			shown.Unplaced = t.Unplaced
 		}
 	}

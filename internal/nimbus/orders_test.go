@@ -1,6 +1,7 @@
 package nimbus
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -13,13 +14,13 @@ import (
 	"github.com/shamal-stream/shamal/internal/cluster"
 )
 
-// storeLetters stores one for each component.
+// storeLetters stores one for each component, in the tenant that the caller names.
 func (c caller) storeLetters(topology string, components ...string) {
 	var letters []engine.DeadLetter
 	for _, name := range components {
 		letters = append(letters, engine.DeadLetter{Time: time.Now(), Source: "numbers", Component: name, Raw: []byte("bad")})
 	}
-	c.succeeds(c.store.DeadLetters(cluster.Key{Tenant: cluster.DefaultTenant, Name: topology}).Store(c.Context(), letters))
+	c.succeeds(c.store.DeadLetters(cluster.Key{Tenant: cmp.Or(c.tenant, cluster.DefaultTenant), Name: topology}).Store(c.Context(), letters))
 }
 
 func TestATenantSeesNothingOfAnother(t *testing.T) {
@@ -27,14 +28,27 @@ func TestATenantSeesNothingOfAnother(t *testing.T) {
 	mine := c.upload("x", c.module(1))
 	id := decoded[api.Change](c.call("PUT /topologies/x", using("x"))).ID
 	c.storeLetters("x", "step")
+	_, token := c.holding(api.Viewer)
+	c.call("PUT /secrets/x", api.SecretValue{Value: "value"}).ok()
+	c.succeeds(c.store.PutReadings(t.Context(), []cluster.Reading{{Tenant: cluster.DefaultTenant, Start: time.Now().Truncate(time.Minute), Consumption: api.Consumption{Messages: 77}}}))
 	// One name is the start of the other, as are their keys.
 	for _, other := range []caller{c.as("defaul"), c.as("default2")} {
+		other.call("DELETE /tokens/"+token, nil).refused(api.NotFound)
 		for route, op := range c.operations() {
 			path := named(strings.Replace(route, "{id}", id, 1), "x")
 			switch {
-			case strings.Contains(route, "/machines"):
+			case strings.Contains(route, "/machines"), strings.Contains(route, "/tenants"):
 				other.call(path, nil).refused(api.Forbidden, "operator")
-			case !strings.Contains(route, "{name}"):
+			case slices.Contains([]string{"GET /tenant", "GET /tokens", "GET /usage", "GET /audit"}, route): // These are never empty.
+				body := string(other.call(path, nil).ok().body)
+				if slices.ContainsFunc([]string{`"default"`, token, `"x"`, `"messages":77`}, func(theirs string) bool { return strings.Contains(body, theirs) }) {
+					t.Errorf("%s shows %s", route, body)
+				}
+			case route == "POST /tokens":
+				if holder, _ := other.holding(api.Admin); len(decoded[api.Modules](holder.call("GET /modules", nil)).Modules) > 0 {
+					t.Error("a token that it made sees modules")
+				}
+			case !strings.Contains(route, "{"):
 				if body := other.call(path, nil).ok().body; !strings.Contains(string(body), ":[]}") {
 					t.Errorf("%s shows %s", route, body)
 				}

@@ -87,10 +87,15 @@ func named(route, name string) string { return placeholder.ReplaceAllLiteralStri
 
 // leastBody is the smallest that a route takes.
 func leastBody(op operation) any {
-	if op.RequestBody.Content == nil {
+	switch {
+	case op.RequestBody.Content == nil:
 		return nil
-	} else if op.OperationID == "deploy" {
+	case op.OperationID == "deploy":
 		return builtInsOnly
+	case op.OperationID == "set-secret":
+		return api.SecretValue{}
+	case op.OperationID == "create-token":
+		return api.TokenRequest{Role: api.Viewer}
 	}
 	return struct{}{}
 }
@@ -139,7 +144,7 @@ func TestBadNamesAreRefusedOnEveryRoute(t *testing.T) {
 func TestWhatDoesNotExistIsNotFound(t *testing.T) {
 	c := serve(t)
 	for route, op := range c.operations() {
-		if strings.Contains(route, "{name}") && !strings.HasPrefix(route, "PUT") {
+		if strings.Contains(route, "{") && !strings.HasPrefix(route, "PUT") && op.OperationID != "create-tenant" {
 			c.call(named(route, "absent"), leastBody(op)).refused(api.NotFound, "absent", "see `shamal ")
 		}
 	}
@@ -188,6 +193,9 @@ func TestAnswersMatchTheDocument(t *testing.T) {
 	c.upload("x", c.module(0))
 	id := decoded[api.Change](c.call("PUT /topologies/x", using("x"))).ID
 	c.storeLetters("x", "step")
+	c.as("other")
+	c.holding(api.Viewer)
+	c.call("PUT /secrets/x", api.SecretValue{Value: "value"}).ok()
 	for route, op := range c.operations() {
 		if strings.HasPrefix(route, "GET") {
 			a := c.call(named(strings.Replace(route, "{id}", id, 1), "x"), nil).ok()

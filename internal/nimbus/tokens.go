@@ -46,6 +46,9 @@ func (s *server) createToken(ctx context.Context, tenant string, in *struct{ Bod
 	if token.HasExpired(token.Created) {
 		return nil, api.Errorf(api.BadRequest, "expires is %s, which has passed", token.Expires.Format(time.RFC3339))
 	}
+	if token.Expires.Year() > 9999 {
+		return nil, api.Errorf(api.BadRequest, "expires is after the year 9999 in UTC; leave it out for a token that lasts")
+	}
 	// Otherwise a token that expires could make itself last.
 	if own := callerOf(ctx).Expires; !own.IsZero() && (token.Expires.IsZero() || token.Expires.After(own)) {
 		token.Expires = own

@@ -1,15 +1,18 @@
 package machine
 
 import (
+	"context"
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
 	"golang.org/x/time/rate"
 
 	"github.com/shamal-stream/shamal/internal/cluster"
 	"github.com/shamal-stream/shamal/internal/pace"
+	"github.com/shamal-stream/shamal/internal/vet"
 )
 
 // tenants applies each tenant's quotas to all of its workers on this machine together.
@@ -152,6 +155,28 @@ func (ts *tenants) leave(t *tenant) {
 	_ = t.cpu.Close() // It was only ever in memory.
 	if groups := ts.config.Cgroups; groups != nil {
 		ts.complain(t, groups.Remove(t.cgroup()))
+	}
+}
+
+// dearestCheck covers the check that comes with every restart. To charge for
+// compiling too would stall a tenant's other topologies past their timeouts.
+const dearestCheck = 250 * time.Millisecond
+
+// awaitCheck waits until the tenant is out of debt, and returns a context whose check it pays for.
+func (t *tenant) awaitCheck(ctx context.Context) context.Context {
+	if t.cpu == nil {
+		return ctx
+	}
+	t.cpu.Wait(ctx)
+	return vet.WithPayer(ctx, func(used time.Duration) { t.cpu.Charge(min(used, dearestCheck)) })
+}
+
+// reconcile hears that a tenant's workers have used that much more. It may follow the last leave.
+func (ts *tenants) reconcile(t *tenant, used time.Duration) {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	if t.cpu != nil && t.shares > 0 {
+		t.cpu.Reconcile(used)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"sync"
+	"time"
 
 	"github.com/shamal-stream/shamal/internal/api"
 	"github.com/shamal-stream/shamal/internal/report"
@@ -35,6 +36,7 @@ func (s *share) meter() {
 		Bytes: cost.SentBytes - before.Bytes, Replays: messages.Replayed - before.Replays,
 	}
 	s.metered.total.Add(used)
+	s.machine.tenants.reconcile(s.tenant, time.Duration(used.CPUSeconds*float64(time.Second)))
 	s.machine.config.Meter.Add(s.key.Tenant, used)
 }
 

@@ -29,6 +29,8 @@ type page struct {
 	paidUntil atomic.Int64
 	// cores holds the bits of a float. Zero is no quota.
 	cores atomic.Uint64
+	// collected is all the CPU time that has been paid for the processes that joined.
+	collected atomic.Int64
 }
 
 // Account is one process's view of a quota. Any goroutine may use it.
@@ -42,6 +44,8 @@ type Account struct {
 
 	// paidAt is when this process last paid, and paid how much in all.
 	paidAt, paid atomic.Int64
+	// reported is the sum of what Reconcile has heard.
+	reported atomic.Int64
 }
 
 // New makes an account with no quota. Its file is in dir, with no name.
@@ -102,8 +106,29 @@ func (a *Account) Pace(ctx context.Context) {
 	now := a.now()
 	if last := a.paidAt.Load(); now-last >= int64(payPeriod) && a.paidAt.CompareAndSwap(last, now) {
 		used := int64(ProcessCPU())
-		a.charge(time.Duration(used-a.paid.Swap(used)), now)
+		used -= a.paid.Swap(used)
+		a.page.collected.Add(used)
+		a.charge(time.Duration(used), now)
 	}
+	a.wait(ctx, now)
+}
+
+// Wait returns once the present debt has been earned or ctx ends, and pays nothing.
+func (a *Account) Wait(ctx context.Context) { a.wait(ctx, a.now()) }
+
+// Charge pays for a process that has not joined.
+func (a *Account) Charge(used time.Duration) { a.charge(used, a.now()) }
+
+// Reconcile hears that the processes which joined have used that much more, and pays
+// what they have not: a process that dies leaves the time since its last Pace unpaid.
+func (a *Account) Reconcile(used time.Duration) {
+	if short := a.reported.Add(int64(used)) - a.page.collected.Load(); short > 0 {
+		a.page.collected.Add(short)
+		a.Charge(time.Duration(short))
+	}
+}
+
+func (a *Account) wait(ctx context.Context, now int64) {
 	// Debt that others run up meanwhile is theirs to wait out, so nobody starves.
 	for until := a.page.paidUntil.Load(); now < min(until, a.page.paidUntil.Load()) && ctx.Err() == nil; now = a.now() {
 		time.Sleep(min(time.Duration(until-now), longestNap))

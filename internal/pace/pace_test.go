@@ -128,6 +128,22 @@ func TestADebtOutlastsAChangeOfQuota(t *testing.T) {
 	}
 }
 
+func TestOnlyWhatProcessesLeftUnpaidIsCharged(t *testing.T) {
+	t.Parallel()
+	account := newAccount(t, 0)
+	spin(t, account, 1)()
+	account.SetCores(float64(work) / float64(1000*time.Hour))
+	if account.Reconcile(work); account.owed() > 0 {
+		t.Errorf("the child had paid, and it owes %s", account.owed())
+	}
+	account.SetCores(1)
+	for _, step := range []struct{ more, hours float64 }{{10, 10}, {0, 10}, {5, 15}} {
+		if account.Reconcile(time.Duration(step.more) * time.Hour); account.owed().Round(time.Hour).Hours() != step.hours {
+			t.Errorf("it owes %s, want %gh", account.owed(), step.hours)
+		}
+	}
+}
+
 func TestIdleTimeIsNotSavedUp(t *testing.T) {
 	account := newAccount(t, 0.5)
 	later := account.now() + int64(time.Hour)

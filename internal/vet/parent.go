@@ -78,8 +78,8 @@ func (v *Vetter) runChild(ctx context.Context, tenant string, q *question, modul
 	end(nil)
 	running.Wait()
 	_ = cmd.Wait() // ProcessState tells how it ended.
-	if state := cmd.ProcessState; v.OnCPU != nil && state != nil {
-		v.OnCPU(tenant, state.UserTime()+state.SystemTime())
+	if state := cmd.ProcessState; state != nil {
+		v.tellCPU(ctx, tenant, state.UserTime()+state.SystemTime())
 	}
 	switch {
 	case err == nil:
@@ -89,6 +89,22 @@ func (v *Vetter) runChild(ctx context.Context, tenant string, q *question, modul
 	}
 	return nil, fmt.Errorf("the process that checks modules gave no answer (%w) and ended with %s; it said %q",
 		err, cmd.ProcessState, bytes.TrimSpace(stderr))
+}
+
+type payerKey struct{}
+
+// WithPayer returns a context whose checks tell pay what they used, as they tell OnCPU.
+func WithPayer(ctx context.Context, pay func(used time.Duration)) context.Context {
+	return context.WithValue(ctx, payerKey{}, pay)
+}
+
+func (v *Vetter) tellCPU(ctx context.Context, tenant string, used time.Duration) {
+	if v.OnCPU != nil {
+		v.OnCPU(tenant, used)
+	}
+	if pay, ok := ctx.Value(payerKey{}).(func(time.Duration)); ok {
+		pay(used)
+	}
 }
 
 // start starts a child that is killed when ctx ends.

@@ -9,6 +9,8 @@ import (
 type State struct {
 	// Opened says that every local task has had an instance.
 	Opened bool
+	// Joined says that at some time so had every task, and all the other workers were connected.
+	Joined bool
 	// Inactive is what SetActive last said, and Resting that the local spouts
 	// have obeyed it and have nothing pending.
 	Inactive, Resting bool
@@ -17,7 +19,7 @@ type State struct {
 // State may change after each receive from Changed.
 func (w *Worker) State() State {
 	spell := w.spell.Load()
-	state := State{Opened: w.readiness.has(w.index), Inactive: isInactive(spell), Resting: isInactive(spell)}
+	state := State{Opened: w.readiness.has(w.index), Joined: w.readiness.joined.Load(), Inactive: isInactive(spell), Resting: isInactive(spell)}
 	for _, e := range w.spoutExecutors {
 		for _, t := range e.tasks {
 			state.Resting = state.Resting && t.restedIn.Load() >= spell

@@ -12,6 +12,8 @@ type readiness struct {
 	worker *Worker
 	// unready counts the workers, this one included, that are not in ready.
 	unready atomic.Int32
+	// joined says that unready has been 0.
+	joined atomic.Bool
 
 	mu    sync.Mutex
 	ready []bool
@@ -46,6 +48,8 @@ func (r *readiness) set(worker int, ready bool) {
 		r.unready.Add(1)
 	} else if r.unready.Add(-1) == 0 {
 		r.worker.eachShard((*shard).wakeSources)
+		r.joined.Store(true)
+		r.worker.changed.raise()
 	}
 }
 

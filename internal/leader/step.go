@@ -100,12 +100,20 @@ func (s *step) watchRun() {
 		}
 		run.Stop = cluster.Halt
 	case run.Stop == "" && !run.Opened && !s.until(run.Since.Add(openLimit)):
-		s.failed(run, "", fmt.Sprintf("its components did not all open within %s; see `shamal logs %s`", openLimit, s.Name), false)
+		s.failed(run, "", s.notOpened(), false)
 		run.Stop = cluster.Halt
 	}
 	if run.Stop != "" && p.over {
 		s.retire(&p)
 	}
+}
+
+func (s *step) notOpened() string {
+	besides := ""
+	if len(s.Run.Machines()) > 1 {
+		besides = ", or its workers cannot reach each other (check --advertise and the firewall)"
+	}
+	return fmt.Sprintf("its components did not all open within %s%s; see `shamal logs %s`", openLimit, besides, s.Name)
 }
 
 func (s *step) opened() {

@@ -11,6 +11,7 @@ import (
 // Stage says what is true of every worker of a group.
 type Stage struct {
 	// Loaded workers need only Start, and Done ones have ended all their tasks.
+	// Opened ones have also reached all the others.
 	Loaded, Opened, Done bool
 	// Active and Resting are of the spouts: reading, or stopped with nothing pending.
 	Active, Resting bool
@@ -19,7 +20,7 @@ type Stage struct {
 func (s *slotState) stage() Stage {
 	status := s.status
 	return Stage{
-		Loaded: status.Loaded, Opened: status.Opened, Done: status.Done,
+		Loaded: status.Loaded, Opened: status.Joined, Done: status.Done,
 		Active: status.Opened && !status.Inactive, Resting: status.Resting,
 	}
 }

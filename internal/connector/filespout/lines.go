@@ -101,7 +101,7 @@ func (r *lineReader) gather(start []byte) (text, tail []byte, size int64, err er
 	return r.long, tail, size, err
 }
 
-var errShrank = errors.New("the file has shrunk since reading began, so it was cut or replaced; restore it, or start again")
+var errShrank = errors.New("the file has shrunk since reading began, so it was cut or replaced; restore it, or start again, with another data directory or by killing the topology")
 
 // skipTo goes on after a record of the file that r reads.
 func (r *lineReader) skipTo(file io.ReaderAt, at position) error {

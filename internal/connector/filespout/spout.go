@@ -65,13 +65,13 @@ func (s *spout) source() *source { return &s.plan.sources[s.queue[0]] }
 func (s *spout) resume(saved []byte) error {
 	c, ok := parseCursor(saved)
 	if !ok {
-		return component.Fatal(errors.New("the saved position is damaged or from another version; start again without it"))
+		return component.Fatal(errors.New("the saved position is damaged or from another version; start again without it, with another data directory or by killing the topology"))
 	}
 	for len(s.queue) > 0 && s.queue[0] < c.source {
 		s.advance()
 	}
 	if !s.plan.owns(c) || len(s.queue) == 0 || s.queue[0] != c.source {
-		return component.Fatal(errors.New("the files that path matches, or the number of tasks, changed after reading began; put them back, or start again"))
+		return component.Fatal(errors.New("the files that path matches, or the number of tasks, changed after reading began; put them back, or start again, with another data directory or by killing the topology"))
 	}
 	if s.source().stream {
 		return nil

@@ -84,7 +84,7 @@ func (p plan) open(_ context.Context, task component.Task) (component.Spout, err
 	if len(task.Cursor) > 0 {
 		last, ok := parseCursor(task.Cursor)
 		if !ok || last%s.stride != s.next {
-			return nil, component.Fatal(errors.New("the saved position is from another version or number of tasks; start again without it"))
+			return nil, component.Fatal(errors.New("the saved position is from another version or number of tasks; start again without it, with another data directory or by killing the topology"))
 		}
 		s.next = last + s.stride
 	}

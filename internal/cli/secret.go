@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -60,8 +61,12 @@ func (a *app) readSecret(ctx context.Context, name, path string) (string, error)
 		if err != nil {
 			return "", err
 		}
-		defer term.Restore(stdin, state) //nolint:errcheck // It fails only for a terminal that has gone.
-		read = func() ([]byte, error) { return askSecret(name) }
+		defer func() {
+			_ = term.Restore(stdin, state) // It fails only for a terminal that has gone.
+			fmt.Fprintln(os.Stderr)
+		}()
+		fmt.Fprintf(os.Stderr, "The value of %q (not shown): ", name)
+		read = func() ([]byte, error) { return readTypedLine(os.Stdin) }
 	}
 	var text []byte
 	ended := make(chan error, 1)
@@ -94,24 +99,37 @@ func readSecretFile(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(source, int64(maxSecretSize+len("\r\n")+1)))
 }
 
-// askSecret needs stdin to be a terminal in raw mode.
-func askSecret(name string) ([]byte, error) {
-	screen := term.NewTerminal(struct {
-		io.Reader
-		io.Writer
-	}{os.Stdin, os.Stderr}, "")
-	line, err := screen.ReadPassword(fmt.Sprintf("The value of %q (not shown): ", name))
-	if errors.Is(err, io.EOF) { // Ctrl-C or Ctrl-D
-		_, _ = screen.Write([]byte("\n"))
-		return nil, errInterrupted
-	} else if len(line) >= longestTypedLine {
-		return nil, usageError{errors.New("it is too long for a terminal; use --from-file")}
-	}
-	return []byte(line), err
-}
+// The keys that a terminal in raw mode leaves to its reader.
+const ctrlC, ctrlD, ctrlU, backspace, rubout = 0x03, 0x04, 0x15, 0x08, 0x7f
 
-// longestTypedLine is where term.Terminal starts to drop what is typed.
-const longestTypedLine = 4096
+// readTypedLine reads from a terminal in raw mode. term.Terminal would show
+// the line at Ctrl-C, and take the first line of a pasted key for all of it.
+func readTypedLine(keyboard io.Reader) (line []byte, _ error) {
+	for keys := make([]byte, maxSecretSize); ; {
+		n, err := keyboard.Read(keys)
+		if err != nil {
+			return nil, err
+		}
+		for i, key := range keys[:n] {
+			switch key {
+			case ctrlC:
+				return nil, errInterrupted
+			case '\r', '\n', ctrlD:
+				if len(bytes.TrimSpace(keys[i+1:n])) > 0 {
+					return nil, usageError{errors.New("a terminal takes one line; give more with --from-file")}
+				}
+				return line, nil
+			case backspace, rubout:
+				_, size := utf8.DecodeLastRune(line)
+				line = line[:len(line)-size]
+			case ctrlU:
+				line = nil
+			default:
+				line = append(line, key)
+			}
+		}
+	}
+}
 
 func checkSecret(text string) (string, error) {
 	if line, ended := strings.CutSuffix(text, "\n"); ended {

@@ -88,7 +88,7 @@ func TestSecretSet(t *testing.T) {
 		wantCommand(t, "secret set KEY --from-file value", status, ``, said)
 	}
 	longest := strings.Repeat("x", maxSecretSize)
-	for text, value := range map[string]string{"a": "a", " a \r\n": " a ", "a\nb\n\n": "a\nb\n", "a\r": "a\r", longest + "\r\n": longest} {
+	for text, value := range map[string]string{"a": "a", "a \r\n": "a ", "a\nb\n\n": "a\nb\n", "a\r": "a\r", longest + "\r\n": longest} {
 		set(text, 0, `^$`)
 		want, _ := json.Marshal(api.SecretValue{Value: value})
 		wantHeard(t, heard, string(want))
@@ -102,5 +102,18 @@ func TestSecretSet(t *testing.T) {
 	}
 	if len(heard) > 0 {
 		t.Errorf("a refused value was sent: %s", <-heard)
+	}
+}
+
+func TestATypedSecret(t *testing.T) {
+	for keys, want := range map[string]string{"a b\r": "a b", "a\r\n": "a", "\x7faé\x7fb\x04": "ab", "wrong\x15right\r": "right", "a\xff\r": "a\xff"} {
+		if line, err := readTypedLine(strings.NewReader(keys)); err != nil || string(line) != want {
+			t.Errorf("%q gave %q, %v; want %q", keys, line, err, want)
+		}
+	}
+	for _, keys := range []string{"a\x03\r", "one\rtwo\r", "cut short"} {
+		if line, err := readTypedLine(strings.NewReader(keys)); err == nil {
+			t.Errorf("%q gave %q", keys, line)
+		}
 	}
 }

@@ -71,7 +71,7 @@ func requestsAreHeldToTheirRate(s *site) {
 	exhaust()
 	c.run("module", "upload", errandModule())
 	exhaust()
-	c.setSecret("KEY", "patience")
+	c.setSecret("patience")
 	if entries := listed[api.AuditEntry](s, "tenant", "audit", c.name); len(entries) != 3 {
 		s.t.Errorf("want each change once: %+v", entries)
 	}

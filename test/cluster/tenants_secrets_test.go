@@ -30,7 +30,7 @@ func (c customer) secretCaller(topology string) (awaitValue func(string)) {
 
 func secretReachesOnlyItsGuest(s *site, server *daemon) {
 	c := s.customer("secrets", "--allow-path", "secrets")
-	c.setSecret("KEY", hiddenValue)
+	c.setSecret(hiddenValue)
 	c.secretCaller("calls")(hiddenValue)
 	s.says(c.failsWith(1, "secret", "delete", "KEY"), "in use by calls")
 
@@ -130,7 +130,7 @@ func usageAndSecretsOutlastTheServer(s *site, server *daemon) {
 		s.t.Errorf("before it existed it used %+v", earlier)
 	}
 
-	c.setSecret("KEY", hiddenValue)
+	c.setSecret(hiddenValue)
 	awaitValue := c.secretCaller("calls")
 	right, wrong := s.read(server.name+"/secret.key"), string(secret.NewKey())
 	server.line = append(server.line, "--secret-key-file", s.write("keys", wrong))

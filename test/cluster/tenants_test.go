@@ -100,9 +100,10 @@ func (c customer) update(flags ...string) {
 	c.operator.run(append([]string{"tenant", "update", c.name}, flags...)...)
 }
 
-func (c customer) setSecret(name, value string) {
+// setSecret sets the secret KEY.
+func (c customer) setSecret(value string) {
 	c.t.Helper()
-	cmd := c.command(c.t.Context(), "secret", "set", name)
+	cmd := c.command(c.t.Context(), "secret", "set", "KEY")
 	cmd.Stdin = strings.NewReader(value + "\n")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		c.t.Fatalf("secret set: %v\n%s", err, output)
@@ -140,7 +141,7 @@ func (s *site) omits(where, text, part string) {
 
 // furnish gives a tenant one of each thing, all with the tenant's name or a mark in them.
 func (c customer) furnish(mark string) {
-	c.setSecret("KEY", "secret-of-"+c.name)
+	c.setSecret("secret-of-"+c.name)
 	c.run("deploy", c.errandFile("same", "R: "+mark), "--set", "spouts.numbers.config.count=1", "--set", "spouts.numbers.config.fields.mark="+mark)
 	c.awaitState("same", api.StateFinished)
 	c.awaitLogged("same", mark)

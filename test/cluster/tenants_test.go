@@ -141,7 +141,7 @@ func (s *site) omits(where, text, part string) {
 
 // furnish gives a tenant one of each thing, all with the tenant's name or a mark in them.
 func (c customer) furnish(mark string) {
-	c.setSecret("secret-of-"+c.name)
+	c.setSecret("secret-of-" + c.name)
 	c.run("deploy", c.errandFile("same", "R: "+mark), "--set", "spouts.numbers.config.count=1", "--set", "spouts.numbers.config.fields.mark="+mark)
 	c.awaitState("same", api.StateFinished)
 	c.awaitLogged("same", mark)

@@ -60,11 +60,13 @@ func scan[T any](ctx context.Context, s *Store, j journal, first, end string, vi
 		id := path.Base(string(kv.Key))
 		day := id[:idDay]
 		if fresh[day] == nil {
-			fresh[day], files[day] = map[string][]byte{}, files[day]
+			fresh[day] = map[string][]byte{}
 		}
 		fresh[day][id] = kv.Value
 	}
-	for _, day := range slices.Sorted(maps.Keys(files)) {
+	days := slices.AppendSeq(slices.Collect(maps.Keys(files)), maps.Keys(fresh))
+	slices.Sort(days)
+	for _, day := range slices.Compact(days) {
 		entries, err := s.readDay(ctx, files[day], first, end)
 		if err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -43,7 +44,7 @@ func TestUsageIsTheSameWhereverItsReadingsAre(t *testing.T) {
 		readings = append(readings, reading("a", start, 1<<i), reading("a-b", start, 1000), reading("ab", start, 1000))
 	}
 	check(s.PutReadings(ctx, readings))
-	edges := append(starts, 4*day)
+	edges := append(slices.Clone(starts), 4*day)
 	for archived, cutoff := range edges {
 		for range 2 {
 			check(s.Archive(ctx, midnight.Add(cutoff)))

@@ -32,7 +32,7 @@ func TestADeletedTenantLeavesOnlyItsJournals(t *testing.T) {
 		tenant.upload("x", c.module(0))
 		tenant.call("PUT /secrets/x", api.SecretValue{Value: hidden}).ok()
 	}
-	c.naming("acme").storeLetters("x", "step")
+	c.naming("acme").storeLetters("killed", "step")
 	c.call("DELETE /tenants/acme", nil).ok()
 	first.call("GET /modules", nil).refused(api.Unauthenticated)
 	c.naming("acme").call("GET /modules", nil).refused(api.NotFound, "no tenant")

@@ -52,7 +52,7 @@ func TestTheSampleOpensHoweverTheKeyWasSaved(t *testing.T) {
 func TestABadKeyFileIsRefusedAndNotRepeated(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                "has no key",
-		" \r\n":                           "has no key",
+		"\r\n\r\n":                        "has no key",
 		sampleKey[:24]:                    "key 1 is not 32 bytes",
 		strings.Repeat("0f", 32):          "key 1 is not 32 bytes",
 		`"` + sampleKey + `"`:             "key 1 is not 32 bytes",

@@ -39,8 +39,9 @@ func TestAChildsTimeIsChargedWhateverItsAnswer(t *testing.T) {
 	}
 	_, err := v.Module(t.Context(), "acme", []byte("text"))
 	refused(t, err)
-	_, err = v.Topology(t.Context(), "zeta", nil, twoBolts(t, "default"), map[string][]byte{key: read(t, guests+"puppet.wasm")})
-	if succeeds(t, err); !slices.Equal(charged, []string{"acme", "zeta"}) {
+	paying := WithPayer(t.Context(), func(used time.Duration) { v.OnCPU("payer", used) })
+	_, err = v.Topology(paying, "zeta", nil, twoBolts(t, "default"), map[string][]byte{key: read(t, guests+"puppet.wasm")})
+	if succeeds(t, err); !slices.Equal(charged, []string{"acme", "zeta", "payer"}) {
 		t.Errorf("it charged %v", charged)
 	}
 }

@@ -47,6 +47,13 @@ func offspringTime(parent int) time.Duration {
 	}
 }
 
+// idleTime is how long the machine's cores have had nothing to do.
+func idleTime() time.Duration {
+	const idleAndWaiting = 4
+	text, _ := os.ReadFile("/proc/stat")
+	return statTime(strings.Fields(string(text)), idleAndWaiting)
+}
+
 // persist lets time pass, while the tenant starts again whatever has failed.
 func (n *noisy) persist(period time.Duration) {
 	for end := time.Now().Add(period); time.Now().Before(end); time.Sleep(min(time.Second/2, time.Until(end))) {
@@ -141,20 +148,24 @@ func (s *site) probe(in *os.File, during func()) (latencies []time.Duration) {
 	return latencies
 }
 
-// The target is 90 %kept. The neighbour is the operator's, since a tenant may not open a pipe.
+// The target is 90 %kept, which presumes a spare core: see alone-idle-cores.
+// The neighbour is the operator's, since a tenant may not open a pipe.
 func BenchmarkNeighbour(b *testing.B) {
 	const rounds, window = 5, 3 * time.Second
 	s, _ := newServer(b, "--memory", "64GiB")
 	n, in := s.noisyTenant(), s.pipe("in.pipe")
 	s.run("deploy", s.write("neighbour.yaml", fmt.Sprintf(neighbourFile, filepath.Join(repoRoot, "test", "cluster", "testdata", "relay.wasm"), strings.Repeat("x", 500))))
 	worker := s.status("neighbour").Workers[0].PID
-	rates, cores, latencies := map[string][]float64{}, map[string][]float64{}, map[string][]time.Duration{}
+	figures, latencies := map[string][]float64{}, map[string][]time.Duration{}
 	measure := func(name string) float64 {
-		acked, began, busy := s.status("neighbour").Spouts["load"].Acked, time.Now(), busyTime(worker)
+		acked, began, busy, idle := s.status("neighbour").Spouts["load"].Acked, time.Now(), busyTime(worker), idleTime()
 		latencies[name] = append(latencies[name], s.probe(in, func() { n.persist(window) })...)
-		rate := float64(s.status("neighbour").Spouts["load"].Acked-acked) / time.Since(began).Seconds()
-		rates[name], cores[name] = append(rates[name], rate), append(cores[name], (busyTime(worker)-busy).Seconds()/time.Since(began).Seconds())
-		return rate
+		acked = s.status("neighbour").Spouts["load"].Acked - acked
+		seconds := time.Since(began).Seconds()
+		for unit, total := range map[string]float64{"-tuples/s": float64(acked), "-cores": (busyTime(worker) - busy).Seconds(), "-idle-cores": (idleTime() - idle).Seconds()} {
+			figures[name+unit] = append(figures[name+unit], total/seconds)
+		}
+		return float64(acked) / seconds
 	}
 	n.persist(time.Second)
 	var kept []float64
@@ -166,10 +177,11 @@ func BenchmarkNeighbour(b *testing.B) {
 		n.killAll()
 	}
 	middle := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+	for unit, values := range figures {
+		b.ReportMetric(middle(values), unit)
+	}
 	for name, times := range latencies {
 		slices.Sort(times)
-		b.ReportMetric(middle(rates[name]), name+"-tuples/s")
-		b.ReportMetric(middle(cores[name]), name+"-cores")
 		b.ReportMetric(times[len(times)*99/100].Seconds()*1000, name+"-p99-ms")
 	}
 	b.ReportMetric(middle(kept), "%kept")

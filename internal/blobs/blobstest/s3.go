@@ -59,7 +59,7 @@ func start(t testing.TB, env []string) (endpoint string, err error) {
 	if err != nil {
 		return "", err
 	}
-	defer log.Close()
+	t.Cleanup(func() { log.Close() }) // This runs after the server has ended.
 	// Sockets need a shorter path than a test's own directory may have.
 	sockets, err := os.MkdirTemp("", "weed") //nolint:usetesting // See above.
 	if err != nil {

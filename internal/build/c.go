@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -31,6 +32,7 @@ func planC(ctx context.Context, src source) (recipe, error) {
 	if p.sdk, err = src.sdk("c"); err != nil {
 		return recipe{}, err
 	}
+	p.sdk = seenFrom(src.dir, p.sdk)
 	if p.compiler, err = findCCompiler(ctx, src, slices.ContainsFunc(files, isCPlusPlus)); err != nil {
 		return recipe{}, err
 	}
@@ -48,6 +50,17 @@ func planC(ctx context.Context, src source) (recipe, error) {
 		fingerprint: func() (string, error) { return digestInputs(settings, src.dir, inputs) },
 		compile:     func(ctx context.Context, output string) error { return p.compile(ctx, link, output) },
 	}, nil
+}
+
+// seenFrom leaves the project's own path out of a header's, since zig cannot
+// read back a list of headers in which a quote follows a space.
+func seenFrom(dir, path string) string {
+	dir, dirErr := filepath.EvalSymlinks(dir)
+	target, targetErr := filepath.EvalSymlinks(path)
+	if near, err := filepath.Rel(dir, target); errors.Join(dirErr, targetErr, err) == nil {
+		return "./" + near
+	}
+	return path
 }
 
 // -UNDEBUG keeps assertions, which zig cc would drop at -O2.

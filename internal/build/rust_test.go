@@ -105,28 +105,29 @@ bolts:
 	}
 
 	p.must(os.CopyFS(p.path("sdk"), guestsdk.Sources))
-	const guests = "sdk/rust/conformance/"
 	for _, name := range []string{"topology.yaml", "Cargo.toml"} {
-		p.copyRustGuestFile(guests, name)
+		p.copyRustGuestFile(name)
 	}
 	args := []string{"conformance"}
 	for _, guest := range []string{"basic", "rich", "spout"} {
-		p.copyRustGuestFile(guests, guest+"/Cargo.toml")
-		p.copyRustGuestFile(guests, guest+"/src/lib.rs")
-		args = append(args, "--"+guest, p.path(guests+guest+".wasm"))
+		p.copyRustGuestFile(guest + "/Cargo.toml")
+		p.copyRustGuestFile(guest + "/src/lib.rs")
+		args = append(args, "--"+guest, p.path(rustGuests+guest+".wasm"))
 	}
-	p.copyRustGuestFile(guests, "http/Cargo.toml")
-	p.copyRustGuestFile(guests, "http/src/lib.rs")
-	p.rustCommand(shamal, "build", p.path(guests+"topology.yaml"))
-	p.rustModuleHas(guests+"basic.wasm", "wasi_snapshot_preview1")
+	p.copyRustGuestFile("http/Cargo.toml")
+	p.copyRustGuestFile("http/src/lib.rs")
+	p.rustCommand(shamal, "build", p.path(rustGuests+"topology.yaml"))
+	p.rustModuleHas(rustGuests+"basic.wasm", "wasi_snapshot_preview1")
 	p.rustCommand(shamal, args...)
 }
 
-func (p project) copyRustGuestFile(to, name string) {
+const rustGuests = "sdk/rust/conformance/"
+
+func (p project) copyRustGuestFile(name string) {
 	p.Helper()
 	text, err := os.ReadFile("../../guest-sdk/rust/conformance/" + name)
 	p.must(err)
-	p.write(to+name, string(text))
+	p.write(rustGuests+name, string(text))
 }
 
 // useRustSysroot makes rustc see only the targets that are in the project's sysroot directory.

@@ -20,8 +20,10 @@ run() {
 
 # shellcheck disable=SC2046 # One word for each package.
 (CGO_ENABLED=1 && export CGO_ENABLED && run -race -tags "$tags" $(go list -tags "$tags" ./... | grep -v /shamal/test))
-# These compile many modules, which is ten times slower under the race detector.
+# These compile many modules, which is far slower under the race detector.
 run -tags "$tags" ./test/...
+# So the daemons meet it in the scenarios that compile next to nothing.
+(CGO_ENABLED=1 && export CGO_ENABLED && run -race -run 'TestServerResumes|TestServerDrainsAtSIGTERM|TestTenantsOfOneServer' ./test/cluster)
 # A module of its own. Its tests run the command, which the test cache cannot see.
 (cd deploy && run -count=1 ./...)
 

@@ -18,7 +18,7 @@ import (
 
 const (
 	// heartbeat is slower than that of `shamal run`, to keep an idle topology cheap.
-	heartbeat = 500 * time.Millisecond
+	heartbeat = time.Second
 	// outageLimit is how long a start waits for etcd or the blob store.
 	outageLimit = 30 * time.Second
 	// maxFailureSize keeps a failure small enough to store in several records.
@@ -61,7 +61,7 @@ func (s *share) prepare(ctx context.Context) (*supervisor.Group, error) {
 		Wall:    &wall.Wall{Dir: s.machine.workDir(s.key.Run), ReadWrite: append([]string{settings.CacheDir}, s.grants.Dirs()...)},
 		Account: account, Started: func(pid int) { s.machine.tenants.admit(s.tenant, pid) },
 		Share:      &supervisor.Share{Workers: s.workers, Host: s.machine.host, Changed: s.changed},
-		ReplayOnly: s.orders.Load().ReplayOnly, Heartbeat: heartbeat, WorkerTimeout: config.WorkerTimeout,
+		ReplayOnly: s.orders.Load().ReplayOnly, Heartbeat: min(heartbeat, config.WorkerTimeout/4), WorkerTimeout: config.WorkerTimeout,
 		// The supervisor's environment may hold the credentials of etcd and the bucket.
 		Args: config.WorkerArgs, Env: []string{},
 		Stdout: s.redactor.Writer(s.rationed("stdout")), Stderr: s.rationed("log"), Log: s.log,

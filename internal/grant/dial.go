@@ -15,6 +15,9 @@ const (
 	dialTimeout = 30 * time.Second
 	// attemptTimeout keeps one silent address from using up the time of a name's others.
 	attemptTimeout = 3 * time.Second
+	// maxConns bounds a tenant's connections, open or being dialled. A dial outlives
+	// a request that is cancelled, so the limit on requests does not bound them.
+	maxConns = 4096
 )
 
 // DialContext connects to a granted HOST:PORT. It resolves a name only if that
@@ -34,6 +37,10 @@ func (g *Gate) DialContext(ctx context.Context, network, address string) (net.Co
 	if network != "tcp" && network != "tcp4" && network != "tcp6" {
 		return nil, &Refusal{reason: fmt.Sprintf("`--allow-host` grants TCP alone, not %.20q", network)}
 	}
+	if !g.beginDial() {
+		return nil, fmt.Errorf("the worker has %d connections open or being made, which is the limit; send fewer requests at once", maxConns)
+	}
+	defer g.dialling.Add(-1)
 	targets, err := g.targets(ctx, p, network, address)
 	for i, t := range targets {
 		raw, failure := g.attempt(ctx, network, t, i == len(targets)-1)
@@ -43,6 +50,16 @@ func (g *Gate) DialContext(ctx context.Context, network, address string) (net.Co
 		err = cmp.Or(err, failure)
 	}
 	return nil, err
+}
+
+func (g *Gate) beginDial() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.conns)+int(g.dialling.Load()) >= maxConns {
+		return false
+	}
+	g.dialling.Add(1)
+	return true
 }
 
 // targets returns at least one granted address, or an error.

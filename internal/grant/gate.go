@@ -20,6 +20,8 @@ type Gate struct {
 	// mu orders a new connection and a change of policy, so that neither misses the other.
 	mu    sync.Mutex
 	conns map[*conn]struct{}
+	// dialling counts the dials under way. It rises only under mu.
+	dialling atomic.Int32
 }
 
 // policy is never changed once it is in force.

@@ -17,6 +17,8 @@ const (
 	maxHeaderSize    = 64 << 10
 	// pingAfter finds a dead HTTP/2 connection, which every request would otherwise go on sharing.
 	pingAfter = 15 * time.Second
+	// streamWindow is what HTTP/2 buffers of a body that nobody reads yet. Go's default is 4 MiB.
+	streamWindow = 256 << 10
 )
 
 // Transport returns the gate's one pool of HTTP connections. It uses no proxy,
@@ -30,7 +32,8 @@ type transport struct {
 
 func newTransport(g *Gate) *transport {
 	return &transport{gate: g, pool: &http.Transport{
-		DialContext: g.DialContext, ForceAttemptHTTP2: true, HTTP2: &http.HTTP2Config{SendPingTimeout: pingAfter},
+		DialContext: g.DialContext, ForceAttemptHTTP2: true,
+		HTTP2:           &http.HTTP2Config{SendPingTimeout: pingAfter, MaxReceiveBufferPerStream: streamWindow},
 		MaxConnsPerHost: connsPerHost, MaxIdleConnsPerHost: connsPerHost, MaxIdleConns: idleConns,
 		IdleConnTimeout: idleTimeout, TLSHandshakeTimeout: handshakeTimeout, MaxResponseHeaderBytes: maxHeaderSize,
 	}}

@@ -1,15 +1,21 @@
 package grant
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 // serve answers for every address of a fake network. With TLS it speaks HTTP/2, for example.com.
@@ -135,4 +141,50 @@ func TestResponseHeadersAreBounded(t *testing.T) {
 	if _, err := get(client, "http://a.test/"); err == nil || !strings.Contains(err.Error(), "65536") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestCancelledRequestsLeaveABoundedNumberOfDials(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, _ := fakeGate(hosts("a.test:*"), map[string]string{"a.test": publicIP})
+		var dials atomic.Int32
+		g.dial = func(ctx context.Context, _, _ string) (net.Conn, error) {
+			dials.Add(1)
+			<-ctx.Done()
+			return nil, ctx.Err()
+		}
+		client := &http.Client{Transport: g.Transport(), Timeout: time.Microsecond}
+		var err error
+		for port := range maxConns + 1 {
+			_, err = get(client, fmt.Sprint("http://a.test:", port+1))
+		}
+		if dials.Load() != maxConns || !strings.Contains(fmt.Sprint(err), "4096 connections") {
+			t.Errorf("%d dials are under way, and the last request got %v", dials.Load(), err)
+		}
+		time.Sleep(2 * dialTimeout)
+		if _, err = get(client, "http://a.test/"); dials.Load() != maxConns+1 {
+			t.Errorf("dials that ended kept their room: %v", err)
+		}
+		time.Sleep(2 * dialTimeout)
+	})
+}
+
+func TestHTTP2BuffersLittleOfABodyThatIsNotRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var written atomic.Int64
+		_, _, client := serve(t, hosts("example.com:443", "10.0.0.5:443"), true, func(w http.ResponseWriter, _ *http.Request) {
+			for range 128 {
+				n, _ := w.Write(make([]byte, 16<<10))
+				written.Add(int64(n))
+			}
+		})
+		response, err := client.Get("https://example.com/")
+		succeeds(t, err)
+		defer response.Body.Close()
+		if synctest.Wait(); response.ProtoMajor != 2 || written.Load() > streamWindow {
+			t.Errorf("%s took in %d bytes", response.Proto, written.Load())
+		}
+		if n, err := io.Copy(io.Discard, response.Body); n != 2<<20 {
+			t.Errorf("got %d bytes and %v", n, err)
+		}
+	})
 }

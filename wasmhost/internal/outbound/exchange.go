@@ -83,10 +83,9 @@ func (e *Exchange) end(result []byte, why *failure) {
 }
 
 func (e *Exchange) run(ctx context.Context) ([]byte, *failure) {
-	unsent := len(e.body)
+	// A response keeps its request, and so that body, for as long as it is read or parked.
+	defer e.table.unsent.give(len(e.body))
 	response, why := e.reach(ctx)
-	e.body = nil
-	e.table.unsent.give(unsent)
 	if why != nil {
 		return nil, why
 	}

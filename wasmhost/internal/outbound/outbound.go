@@ -20,7 +20,7 @@ const (
 	maxRedirects  = 5
 	maxBodySize   = 4 << 20
 	maxHeaderSize = 64 << 10
-	// maxUnsent bounds the bodies of requests that have no answer yet, and
+	// maxUnsent bounds the bodies of requests that have not ended, and
 	// maxUntaken those of responses that were read past readAhead.
 	maxUnsent  = 16 << 20
 	maxUntaken = 16 << 20

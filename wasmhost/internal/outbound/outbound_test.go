@@ -273,3 +273,22 @@ func TestALargeBodyWaitsForTheGuestWithItsClockStopped(t *testing.T) {
 		}
 	})
 }
+
+func TestARequestsBodyCountsWhileItsAnswerWaitsForTheGuest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newGuest(t, roundTrip(func(r *http.Request) (*http.Response, error) {
+			return &http.Response{StatusCode: 200, Request: r, Body: io.NopCloser(io.LimitReader(new(countedZeros), 2*readAhead))}, nil
+		}))
+		large := object{"url": "http://api.test", "body": make([]byte, maxBodySize)}
+		var last int32
+		for range maxUnsent / maxBodySize {
+			last = g.send(large)
+		}
+		synctest.Wait()
+		g.wantError(g.fetch(large), down, "16 MiB")
+		g.wait(last)
+		if o := g.fetch(large); o.Status != 200 {
+			t.Errorf("a request that ended kept its room: %s", o.Error)
+		}
+	})
+}

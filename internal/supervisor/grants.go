@@ -30,9 +30,15 @@ func (g *Group) wall(grants *grant.Grants) *wall.Wall {
 // regrant passes the grants on to a process that began with spec, or kills it and says why.
 func (s *slot) regrant(p *process, spec *control.Spec) (cause string) {
 	grants := s.group.grants.Load()
-	if spec.Wall != nil && grants != nil && widens(grants, spec.Settings.Grants) {
+	switch first := spec.Settings.Grants; {
+	case spec.Wall == nil || grants == nil || first == nil:
+	case widens(grants, first):
 		p.kill()
 		return "was stopped because a granted directory was widened"
+	case widens(first, grants):
+		// A mount or a file that is still granted by name may be open through a link to what no longer is.
+		p.kill()
+		return "was stopped because a granted directory was narrowed"
 	}
 	p.order(control.KindGrants, grants)
 	return ""

@@ -3,7 +3,6 @@ package machine
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/shamal-stream/shamal/internal/connector"
@@ -43,7 +42,9 @@ func (s *share) resolveSecrets(ctx context.Context, t *topology.Topology) error 
 // pathsOf has the files and directories that a topology names.
 func pathsOf(t *topology.Topology) (paths []string) {
 	for _, c := range t.Components {
-		paths = slices.AppendSeq(paths, maps.Values(c.Mounts))
+		for _, dir := range c.Mounts {
+			paths = append(paths, dir+"/") // so that a refusal asks for it, and not for its parent
+		}
 		if path := connector.FilePath(&c); path != "" {
 			paths = append(paths, t.Abs(path))
 		}

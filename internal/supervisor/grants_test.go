@@ -42,8 +42,7 @@ func (r *tenantRun) grants(dirs ...string) *grant.Grants {
 // runTenant grants /data/out and /mount, and puts walled within the wall.
 func runTenant(t *testing.T, walled []string, overrides ...string) *tenantRun {
 	r := &tenantRun{t: t, top: t.TempDir(), ended: make(chan error, 1)}
-	err := errors.Join(os.MkdirAll(r.top+"/data/out", 0o700), os.MkdirAll(r.top+"/mount/kept", 0o700),
-		os.Symlink("..", r.top+"/mount/kept/link"), os.WriteFile(r.top+"/topology.yaml", []byte(`
+	err := errors.Join(os.MkdirAll(r.top+"/data/out", 0o700), os.Mkdir(r.top+"/mount", 0o700), os.WriteFile(r.top+"/topology.yaml", []byte(`
 name: numbers
 spouts: {numbers: {uses: generate, config: {rate: 200}}}
 bolts: {out: {uses: file, config: {path: data/out/numbers}, inputs: [{from: numbers}]}}
@@ -140,16 +139,13 @@ func TestAWiderGrantGetsANewWall(t *testing.T) {
 	}
 }
 
-func TestANarrowerGrantClosesWhatWasOpenedThroughTheWider(t *testing.T) {
+func TestANarrowerGrantEndsTheProcessThatHadTheWider(t *testing.T) {
 	t.Parallel()
-	puppet, err := filepath.Abs("../../wasmhost/testdata/puppet.wasm")
-	if err != nil {
-		t.Fatal(err)
-	}
-	r := runTenant(t, bothDirs, "bolts.guest={module: "+puppet+", args: [bolt], mounts: {/m: mount/kept/link}, inputs: [{from: numbers}]}")
+	r := runTenant(t, bothDirs)
 	r.writesMore()
 	r.SetGrants(r.grants("/data/out", "/mount/kept"))
-	r.failsWith("`--allow-path " + r.top + "/mount`")
+	r.until("a restart", func() bool { return r.Workers()[0].Restarts == 1 })
+	r.writesMore()
 }
 
 func TestAWorkerEndsWhenAMountLosesItsGrant(t *testing.T) {

@@ -84,7 +84,7 @@ func TestWhatAGrantCovers(t *testing.T) {
 
 func TestNoNameCoversAnAddressThatIsNotPublic(t *testing.T) {
 	for text := range strings.FieldsSeq(`127.0.0.1 127.9.9.9 10.1.2.3 172.31.0.1 192.168.0.1 169.254.7.7 0.0.0.0 0.1.2.3 224.0.0.9
-		100.64.0.1 100.127.255.255 255.255.255.255 198.19.0.1 192.0.0.8 :: ::1 fc00::1 fd12::1 fe80::1 fec0::1 ff02::9
+		100.64.0.1 100.127.255.255 255.255.255.255 198.19.0.1 168.63.129.16 192.0.0.8 :: ::1 fc00::1 fd12::1 fe80::1 fec0::1 ff02::9
 		::ffff:127.0.0.1 ::ffff:100.64.0.1 ::127.0.0.1 ::ffff:0:10.0.0.1 64:ff9b::10.0.0.1 64:ff9b::169.254.7.7 64:ff9b:1::1
 		2002:a00:1::1 2001::f5ff:fffe 2001:db8::5efe:10.0.0.1 2001:db8::200:5efe:10.0.0.1`) {
 		address := net.JoinHostPort(netip.MustParseAddr(text).Unmap().String(), "80")

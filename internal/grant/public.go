@@ -8,10 +8,11 @@ import (
 var (
 	// reserved is what netip counts as global and not private, yet does not lead to the internet.
 	reserved = []netip.Prefix{
-		netip.MustParsePrefix("0.0.0.0/8"),     // this network
-		netip.MustParsePrefix("100.64.0.0/10"), // carrier-grade NAT
-		netip.MustParsePrefix("192.0.0.0/24"),  // protocol assignments
-		netip.MustParsePrefix("198.18.0.0/15"), // benchmarks
+		netip.MustParsePrefix("0.0.0.0/8"),        // this network
+		netip.MustParsePrefix("100.64.0.0/10"),    // carrier-grade NAT
+		netip.MustParsePrefix("168.63.129.16/32"), // Azure's platform, as its machines see it
+		netip.MustParsePrefix("192.0.0.0/24"),     // protocol assignments
+		netip.MustParsePrefix("198.18.0.0/15"),    // benchmarks
 		netip.MustParsePrefix("240.0.0.0/4"),
 		netip.MustParsePrefix("2001::/32"), // Teredo, which tunnels to any IPv4 address
 	}

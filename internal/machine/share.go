@@ -118,7 +118,10 @@ func (s *share) work(ctx context.Context) (err error) {
 	s.group.Store(group)
 	err = s.supervise(ctx, group)
 	s.report.Counts = cluster.Storable(group.Counts())
-	s.meter()
+	// What workers use after their end was reported could land on a later tenant of the name.
+	if !s.report.Ended {
+		s.meter()
+	}
 	return err
 }
 

@@ -50,10 +50,13 @@ func Main() error {
 	go func() { answers <- q.answer(ctx, modules) }()
 	select {
 	case a := <-answers:
-		return control.NewWriter(os.Stdout).SendJSON(kindAnswer, a)
+		// Otherwise the answer is only that the check was cancelled.
+		if ctx.Err() == nil {
+			return control.NewWriter(os.Stdout).SendJSON(kindAnswer, a)
+		}
 	case <-ctx.Done():
-		return errors.New("the process that asked for the check is gone")
 	}
+	return errors.New("the process that asked for the check is gone")
 }
 
 func (q *question) answer(ctx context.Context, modules map[string][]byte) *answer {

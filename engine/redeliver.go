@@ -21,11 +21,14 @@ func Senders(t *topology.Topology) func(source string, task int) (worker int) {
 	p := place(t)
 	return func(source string, task int) int {
 		if n := p.node(source); n != nil {
-			return p.tasks[n.firstTask+max(task, 0)%n.Tasks].worker
+			return p.tasks[n.heirOf(task)].worker
 		}
 		return 0
 	}
 }
+
+// heirOf numbers the task that stands for one which the component has, or once had.
+func (n *node) heirOf(task int) int { return n.firstTask + max(task, 0)%n.Tasks }
 
 func (p *plan) node(name string) *node {
 	if at := slices.IndexFunc(p.nodes, func(n *node) bool { return n.Name == name }); at >= 0 {
@@ -88,7 +91,7 @@ func (w *Worker) redeliver(letter *DeadLetter, checkers map[*node]*emitter, sett
 	if stream < 0 || len(n.subscribers[stream]) == 0 {
 		return fmt.Errorf("no bolt reads stream %q of %s any longer", letter.Stream, n)
 	}
-	s := w.sources[n.firstTask+max(letter.Task, 0)%n.Tasks]
+	s := w.sources[n.heirOf(letter.Task)]
 	if s == nil {
 		return fmt.Errorf("task %d of %s is on another worker", letter.Task, n)
 	}

@@ -7,9 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/gofrs/flock"
-
 	"github.com/shamal-stream/shamal/internal/deadletter"
+	"github.com/shamal-stream/shamal/internal/durable"
 )
 
 // openLocalLetters returns the letters in a data directory of `run`, if they are the named topology's.
@@ -41,11 +40,9 @@ func openLocalLetters(ctx context.Context, dir, name string) (*deadletter.Archiv
 
 // purgeLocal holds the lock that a run holds, since a purge rewrites the files that a run appends to.
 func purgeLocal(ctx context.Context, archive *deadletter.Archive, choice *letterChoice) (int, error) {
-	lock := flock.New(filepath.Join(choice.dataDir, "lock"))
-	if locked, err := lock.TryLock(); err != nil {
-		return 0, fmt.Errorf("cannot use the data directory: %w", err)
-	} else if !locked {
-		return 0, fmt.Errorf("the data directory %s is in use by another shamal; stop that one first", choice.dataDir)
+	lock, err := durable.Lock(choice.dataDir, "stop that one first")
+	if err != nil {
+		return 0, err
 	}
 	defer lock.Close()
 	return archive.Purge(ctx, choice.filter)

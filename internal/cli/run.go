@@ -24,12 +24,8 @@ import (
 	"github.com/shamal-stream/shamal/internal/topology"
 )
 
-const (
-	// drainSlack lets a tuple that is held until message_timeout still be settled.
-	drainSlack = 2 * time.Second
-	// replaceDrain is short, since the code that is being replaced may be why tuples are stuck.
-	replaceDrain = 2 * time.Second
-)
+// replaceDrain is short, since the code that is being replaced may be why tuples are stuck.
+const replaceDrain = 2 * time.Second
 
 type runOptions struct {
 	reportPath, dataDir, profileDir string
@@ -188,8 +184,8 @@ func (r *run) drainOnInterrupt(ctx context.Context, abort context.CancelCauseFun
 	case <-r.signals.first.Done():
 	}
 	r.group.Drain()
-	limit := r.topology.MessageTimeout + drainSlack
-	cutShort := fmt.Errorf("the drain did not end within %s (message_timeout and %s more)", limit, drainSlack)
+	limit := r.topology.MessageTimeout + topology.DrainSlack
+	cutShort := fmt.Errorf("the drain did not end within %s (message_timeout and %s more)", limit, topology.DrainSlack)
 	if errors.Is(context.Cause(r.signals.first), errReplaced) {
 		limit, cutShort = replaceDrain, fmt.Errorf("the drain was cut short after %s, to restart", replaceDrain)
 	} else {

@@ -56,8 +56,8 @@ func (s *Store) Topology(ctx context.Context, k Key) (*Topology, error) {
 
 // Topologies lists those of a tenant that exist, or with "" those of all.
 func (s *Store) Topologies(ctx context.Context, tenant string) ([]*Topology, error) {
-	all, _, err := list[Topology](ctx, s, s.topologiesOf(tenant))
-	return slices.DeleteFunc(all, func(t *Topology) bool { return !t.Exists() }), err
+	all, _, err := s.topologiesNow(ctx, tenant)
+	return all, err
 }
 
 func (s *Store) topologiesOf(tenant string) string {

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
@@ -49,11 +48,11 @@ type Config struct {
 // Run serves until leave ends and the machine's workers have moved or drained.
 // The end of abort stops it at once.
 func Run(leave, abort context.Context, config Config) error {
-	unlock, err := lock(config.DataDir)
+	lock, err := durable.Lock(config.DataDir, "stop that one, or use another directory")
 	if err != nil {
 		return err
 	}
-	defer unlock()
+	defer lock.Close()
 	keys, err := keyring(&config)
 	if err != nil {
 		return fmt.Errorf("cannot read the key for secrets: %w", err)
@@ -102,19 +101,6 @@ func Run(leave, abort context.Context, config Config) error {
 		})
 	}
 	return roles.Wait()
-}
-
-func lock(dir string) (unlock func(), err error) {
-	if err := durable.MkdirAll(dir); err != nil {
-		return nil, fmt.Errorf("cannot make the data directory: %w", err)
-	}
-	lock := flock.New(filepath.Join(dir, "lock"))
-	if locked, err := lock.TryLock(); err != nil {
-		return nil, fmt.Errorf("cannot use the data directory: %w", err)
-	} else if !locked {
-		return nil, fmt.Errorf("the data directory %s is in use by another shamal; stop that one, or use another directory", dir)
-	}
-	return func() { lock.Close() }, nil
 }
 
 func open(ctx context.Context, config *Config) (store *cluster.Store, closeAll func(), err error) {

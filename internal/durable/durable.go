@@ -1,5 +1,5 @@
 // Package durable makes the names of files and directories survive a loss of
-// power, which syncing a file's contents does not. It knows nothing of what they hold.
+// power, which syncing a file's contents does not, and locks data directories. It knows nothing of what they hold.
 package durable
 
 import (

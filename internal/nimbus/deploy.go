@@ -101,13 +101,10 @@ func pinModules(ctx context.Context, e *cluster.Edit, t *topology.Topology, give
 	return pinned, problems.Err()
 }
 
-// drainSlack lets a tuple that is held until message_timeout still be settled.
-const drainSlack = 2 * time.Second
-
 func planOf(v *cluster.Version, t *topology.Topology, shape []string) cluster.Plan {
 	return cluster.Plan{
 		Version: v.Number, Shape: shape, Workers: t.Workers, WorkerMemory: t.WorkerMemory,
-		DrainLimit: t.MessageTimeout + drainSlack, Modules: slices.Compact(slices.Sorted(maps.Values(v.Modules))), Secrets: t.SecretNames(),
+		DrainLimit: t.MessageTimeout + topology.DrainSlack, Modules: slices.Compact(slices.Sorted(maps.Values(v.Modules))), Secrets: t.SecretNames(),
 	}
 }
 

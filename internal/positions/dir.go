@@ -3,10 +3,10 @@ package positions
 import (
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 	"go.uber.org/zap"
 
@@ -21,7 +21,7 @@ const saveInterval = 250 * time.Millisecond
 // Dir mirrors a Table in a data directory, which it holds locked.
 type Dir struct {
 	path  string
-	lock  *flock.Flock
+	lock  io.Closer
 	table *Table
 	// doc also carries spouts that the topology no longer has, in case they return.
 	doc      *document
@@ -34,11 +34,12 @@ type Dir struct {
 // Open locks dir, fills table from it, and saves changes until Close. If what
 // is stored does not fit the topology, it says why and changes nothing.
 func Open(dir string, t *topology.Topology, table *Table, log *zap.Logger) (*Dir, error) {
-	if err := durable.MkdirAll(dir); err != nil {
-		return nil, fmt.Errorf("cannot make the data directory: %w", err)
+	lock, err := durable.Lock(dir, "stop that one, or use another directory")
+	if err != nil {
+		return nil, err
 	}
 	d := &Dir{
-		path: filepath.Join(dir, "positions.json"), lock: flock.New(filepath.Join(dir, "lock")), table: table,
+		path: filepath.Join(dir, "positions.json"), lock: lock, table: table,
 		spouts: map[string]int{}, quit: make(chan struct{}), finished: make(chan struct{}),
 	}
 	for _, c := range t.Components {
@@ -46,12 +47,7 @@ func Open(dir string, t *topology.Topology, table *Table, log *zap.Logger) (*Dir
 			d.spouts[c.Name] = c.Tasks
 		}
 	}
-	if locked, err := d.lock.TryLock(); err != nil {
-		return nil, fmt.Errorf("cannot use the data directory: %w", err)
-	} else if !locked {
-		return nil, fmt.Errorf("the data directory %s is in use by another shamal; stop that one, or use another directory", dir)
-	}
-	err := d.load(t.Name)
+	err = d.load(t.Name)
 	if err == nil {
 		err = d.save() // A directory that cannot be written is found before any input is read.
 	}

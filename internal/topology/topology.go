@@ -27,6 +27,9 @@ type Topology struct {
 	Source *Source `json:",omitempty"`
 }
 
+// DrainSlack is how long past message_timeout a drain goes on, so that a tuple held until then is still settled.
+const DrainSlack = 2 * time.Second
+
 // Component is a spout or a bolt.
 type Component struct {
 	Name  string

@@ -111,7 +111,11 @@ func (l *launcher) refuse(m *component.Message, err error) error {
 
 func (l *launcher) reject(bad *component.BadInput) error {
 	l.taken++
-	m, err := l.keepDoomed(&component.Message{Task: component.AnyTask, Tuple: bad.Raw, Cursor: bad.Cursor}, bad.Reason)
+	from := component.Message{Task: component.AnyTask, Tuple: bad.Raw, Cursor: bad.Cursor, ID: bad.ID}
+	if bad.WithVerdict {
+		from.Tracking = component.WithVerdict
+	}
+	m, err := l.keepDoomed(&from, bad.Reason)
 	if err == nil {
 		m.badInput, m.origin = true, clipReason(bad.Origin)
 	}

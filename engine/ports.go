@@ -20,6 +20,8 @@ type Config struct {
 	Components  map[string]component.Definition
 	Positions   Positions
 	DeadLetters DeadLetters
+	// Supervisor is passed on to the components.
+	Supervisor component.Supervisor
 	// MaxTupleSize is 8 MiB if zero.
 	MaxTupleSize int
 	// RecentDeaths is how many times in a row this worker has died soon after

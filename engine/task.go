@@ -42,9 +42,14 @@ func (t *task) context() component.Task {
 		Topology: t.worker.topology.Name, Component: t.node.Name, Index: t.index, Count: t.node.Tasks,
 		DirectTasks: t.node.directTasks(), MaxTupleSize: t.worker.maxTupleSize,
 		Log: t.worker.log.With(t.fields()...), Metrics: t.metrics, Reopened: t.stage != untouched, Wake: func() {},
+		Supervisor: t.worker.supervisor,
 	}
 	for _, input := range t.node.Inputs {
 		context.Inputs = append(context.Inputs, component.Source{Component: input.From, Stream: input.Stream})
+		context.Keys = append(context.Keys, input.Fields)
+	}
+	for _, subscribers := range t.node.subscribers {
+		context.Read = append(context.Read, len(subscribers) > 0)
 	}
 	return context
 }

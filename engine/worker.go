@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/internal/topology"
 	"github.com/shamal-stream/shamal/internal/tuple"
 )
@@ -29,6 +30,7 @@ type Worker struct {
 	replayOnly   bool
 	positions    Positions
 	deadLetters  DeadLetters
+	supervisor   component.Supervisor
 	pace         func(context.Context)
 	log          *zap.Logger
 	troubleLog   troubleLog
@@ -82,7 +84,7 @@ func New(config Config) (*Worker, error) {
 	w := &Worker{
 		topology: t, index: config.Index, plan: p, budget: p.budget(t, config.Index),
 		maxTupleSize: cmp.Or(config.MaxTupleSize, tuple.MaxSize), keepsDying: config.RecentDeaths >= strikes, cursorMoved: newSignal(),
-		positions: config.Positions, deadLetters: config.DeadLetters, log: cmp.Or(config.Log, zap.NewNop()),
+		positions: config.Positions, deadLetters: config.DeadLetters, supervisor: config.Supervisor, log: cmp.Or(config.Log, zap.NewNop()),
 		inboxes: make([]*inbox, len(p.tasks)), stopRequested: newSignal(), probeTurn: newSignal(),
 		sources: make([]*source, len(p.tasks)), replayOnly: config.ReplayOnly, changed: newSignal(), redeliveries: make(chan *redelivery),
 	}

@@ -87,7 +87,7 @@ func textField(encoded []byte, name string) string {
 // listField takes a key that is absent or nil as an empty list.
 func listField(encoded []byte, name string) ([][]byte, error) {
 	value, ok := tuple.Field(encoded, name)
-	if !ok || slices.Equal(value, tuple.AppendNil(nil)) {
+	if !ok || tuple.IsNil(value) {
 		return nil, nil
 	}
 	if !tuple.IsArray(value) {

@@ -62,6 +62,8 @@ type Input struct {
 	// Data holds the tuples one after another, and Ends where each one ends.
 	Data []byte
 	Ends []uint32
+	// Stamps has one for each tuple, if the bolt is Windowed.
+	Stamps []Stamp
 }
 
 // Len is the number of tuples.

@@ -37,6 +37,9 @@ type Description struct {
 	Kind Kind `json:"kind"`
 	// Streams are named by their index in emits.
 	Streams []Stream `json:"streams"`
+	// Stateful says that a bolt uses Task.State, and Windowed that it is a Windowed too.
+	Stateful bool `json:"stateful,omitempty"`
+	Windowed bool `json:"windowed,omitempty"`
 }
 
 // Definition opens the tasks of one component. Its functions may be called
@@ -65,6 +68,15 @@ type Task struct {
 	Count     int
 	// Inputs are a bolt's subscriptions, which Input.Source indexes.
 	Inputs []Source
+	// Keys has each input's grouping fields.
+	Keys [][]string
+	// Read says, by stream, whether any bolt subscribes to it.
+	Read []bool
+	// State is nil unless the bolt is Stateful.
+	State State
+	// Timed says that a window waits for this spout's event time.
+	Timed      bool
+	Supervisor Supervisor
 	// DirectTasks gives, by stream name, how many tasks a direct emit can choose from.
 	DirectTasks map[string]int
 	// Cursor is where a spout goes on after; nil at the start.

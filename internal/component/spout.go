@@ -65,6 +65,10 @@ type Message struct {
 	ID       uint64
 	// Cursor, if not empty, lets a new instance go on after this message.
 	Cursor []byte
+	// Latest is for a Partitioned spout with Task.Timed. It gives the greatest event
+	// time of the messages before this one in its partition, or NoTime, and Emit
+	// raises that to this message's time.
+	Latest int64
 }
 
 // BadInput is something that a spout read and could not make a tuple of.
@@ -73,6 +77,9 @@ type BadInput struct {
 	Origin string
 	Reason string
 	Cursor []byte
+	// WithVerdict has Spout.Settled hear of ID once the dead letter is stored.
+	WithVerdict bool
+	ID          uint64
 }
 
 // Verdict is the end of a message: acked, or stored as a dead letter.

@@ -7,28 +7,27 @@ import (
 	"strings"
 
 	"github.com/shamal-stream/shamal/internal/component"
+	"github.com/shamal-stream/shamal/internal/connector/expression"
 	"github.com/shamal-stream/shamal/internal/connector/filespout"
 	"github.com/shamal-stream/shamal/internal/connector/generate"
+	"github.com/shamal-stream/shamal/internal/connector/kafka"
+	"github.com/shamal-stream/shamal/internal/connector/nats"
+	"github.com/shamal-stream/shamal/internal/connector/postgres"
 	"github.com/shamal-stream/shamal/internal/connector/setting"
 	"github.com/shamal-stream/shamal/internal/connector/sink"
+	"github.com/shamal-stream/shamal/internal/connector/web"
+	"github.com/shamal-stream/shamal/internal/connector/window"
 	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/internal/topology"
 	"github.com/shamal-stream/shamal/internal/tuple"
 )
 
-type builtIn struct {
-	name     string
-	kind     component.Kind
-	settings []setting.Setting
-	define   func(*setting.Config) (component.Definition, error)
-}
-
-var builtIns = []builtIn{
-	{"file", component.KindSpout, filespout.Settings, filespout.Define},
-	{"generate", component.KindSpout, generate.Settings, generate.Define},
-	{"file", component.KindBolt, sink.FileSettings, sink.DefineFile},
-	{"stdout", component.KindBolt, nil, sink.DefineStdout},
-}
+var builtIns = slices.Concat([]setting.BuiltIn{
+	{Name: "file", Kind: component.KindSpout, Settings: filespout.Settings, Define: filespout.Define},
+	{Name: "generate", Kind: component.KindSpout, Settings: generate.Settings, Define: generate.Define},
+	{Name: "file", Kind: component.KindBolt, Settings: sink.FileSettings, Define: sink.DefineFile},
+	{Name: "stdout", Kind: component.KindBolt, Define: sink.DefineStdout},
+}, expression.BuiltIns, window.BuiltIns, kafka.BuiltIns, nats.BuiltIns, postgres.BuiltIns, web.BuiltIns)
 
 // Define checks a component's `uses` and `config`, and keeps nothing open. The
 // built-in reaches files through gate alone. The error holds one *topology.Error or several.
@@ -36,17 +35,17 @@ func Define(t *topology.Topology, c *topology.Component, gate *grant.Gate) (comp
 	var sameKind, otherKind []string
 	for _, b := range builtIns {
 		switch {
-		case b.kind != c.Kind():
-			otherKind = append(otherKind, b.name)
-		case b.name != c.Uses:
-			sameKind = append(sameKind, b.name)
+		case b.Kind != c.Kind():
+			otherKind = append(otherKind, b.Name)
+		case b.Name != c.Uses:
+			sameKind = append(sameKind, b.Name)
 		default:
-			config, err := setting.Read(t, c, b.settings)
+			config, err := setting.Read(t, c, b.Settings)
 			if err != nil {
 				return component.Definition{}, err
 			}
 			config.Gate = gate
-			return b.define(config)
+			return b.Define(config)
 		}
 	}
 	remedy := topology.Hint(c.Uses, sameKind)
@@ -65,8 +64,8 @@ func Define(t *topology.Topology, c *topology.Component, gate *grant.Gate) (comp
 func Settings(kind component.Kind) map[string][]setting.Setting {
 	byName := map[string][]setting.Setting{}
 	for _, b := range builtIns {
-		if b.kind == kind {
-			byName[b.name] = b.settings
+		if b.Kind == kind {
+			byName[b.Name] = b.Settings
 		}
 	}
 	return byName

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -65,11 +66,14 @@ func TestPathWithASecretValidatesAndDoesNotRunUnresolved(t *testing.T) {
 }
 
 func TestDocsHaveEachBuiltInsSettings(t *testing.T) {
-	docs := string(must(os.ReadFile("../../docs/built-ins.md")))
+	docs := ""
+	for _, page := range append(must(filepath.Glob("../../docs/built-ins/*.md")), "../../docs/built-ins.md") {
+		docs += string(must(os.ReadFile(page)))
+	}
 	equal(t, strings.Count(docs, "\n## `"), len(builtIns))
 	for _, b := range builtIns {
 		want := "| Setting | Type | Default | Meaning |\n|---|---|---|---|\n"
-		for _, s := range b.settings {
+		for _, s := range b.Settings {
 			kind, fallback := string(s.Type), ""
 			if s.Choices != nil {
 				kind += ": `" + strings.Join(s.Choices, "`, `") + "`"
@@ -81,11 +85,11 @@ func TestDocsHaveEachBuiltInsSettings(t *testing.T) {
 			}
 			want += fmt.Sprintf("| `%s` | %s | %s | %s |\n", s.Name, kind, fallback, s.Help)
 		}
-		if b.settings == nil {
+		if b.Settings == nil {
 			want = "It has no settings.\n"
 		}
-		if want = fmt.Sprintf("## `%s` %s\n\n%s\n", b.name, b.kind, want); !strings.Contains(docs, want) {
-			t.Errorf("docs/built-ins.md lacks:\n%s", want)
+		if want = fmt.Sprintf("## `%s` %s\n\n%s\n", b.Name, b.Kind, want); !strings.Contains(docs, want) {
+			t.Errorf("docs/built-ins.md and docs/built-ins/ lack:\n%s", want)
 		}
 	}
 }

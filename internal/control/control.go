@@ -49,10 +49,6 @@ const (
 	KindDeactivate Kind = 7
 	// KindReport asks for a status now.
 	KindReport Kind = 8
-	// KindStored answers KindStore, with a Results in JSON that is empty or has one error.
-	KindStored Kind = 9
-	// KindRedeliver has dead letters to send again, as Letters in JSON.
-	KindRedeliver Kind = 10
 	// KindGrants replaces Settings.Grants, with a *grant.Grants in JSON.
 	KindGrants Kind = 11
 )
@@ -65,10 +61,21 @@ const (
 	KindPosition Kind = 17
 	// KindFailure tells of what a restart would not cure, with a Failure in JSON.
 	KindFailure Kind = 18
-	// KindStore has dead letters to keep, as Letters in JSON.
-	KindStore Kind = 19
-	// KindRedelivered answers KindRedeliver, with a Results in JSON.
-	KindRedelivered Kind = 20
+)
+
+// From either side, for a Line.
+const (
+	KindCall   Kind = 32
+	KindAnswer Kind = 33
+	KindCancel Kind = 34
+)
+
+// The methods of a Line, besides those of built-ins.
+const (
+	// StoreLetters has the supervisor keep []engine.DeadLetter, in JSON.
+	StoreLetters = "letters.store"
+	// Redeliver has the worker send []engine.DeadLetter again, and answer with Results, in JSON.
+	Redeliver = "letters.redeliver"
 )
 
 // Spec is what one incarnation of a worker is to run.
@@ -139,15 +146,8 @@ type Status struct {
 	SentBytes int64
 }
 
-// Letters is a request about dead letters. Its answer has the same ID.
-type Letters struct {
-	ID      uint64
-	Letters []engine.DeadLetter
-}
-
-// Results answers Letters. An empty entry is a success.
+// Results answers Redeliver. An empty entry is a success.
 type Results struct {
-	ID     uint64
 	Errors []string
 	// Ended says that some entry is engine.ErrEnded.
 	Ended bool

@@ -34,6 +34,8 @@ func addRules(key topology.Key, section object) object {
 		return require(componentRules(section, component.KindBolt, key.Keys), "inputs")
 	case "build":
 		section["if"], section["then"] = object{"type": "object"}, eitherOf("lang", "command")
+	case "time":
+		section["if"], section["then"] = object{"type": "object"}, given("field")
 	case "inputs":
 		section["if"] = has("grouping", topology.Fields, topology.PartialKey)
 		section["then"] = object{"required": []string{"fields"}, "properties": object{"fields": object{"type": "array", "minItems": 1}}}

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 
 	"github.com/dustin/go-humanize"
@@ -11,7 +12,7 @@ import (
 )
 
 const (
-	durationPattern = `^\+?( *([0-9]+\.?[0-9]*|\.[0-9]+) *(ns|us|µs|μs|ms|s|m|h))+ *$`
+	durationPattern = `^\+?( *([0-9]+\.?[0-9]*|\.[0-9]+) *(ns|us|µs|μs|ms|s|m|h|d))+ *$`
 	sizePattern     = `^([0-9]+\.?[0-9]*|\.[0-9]+) *([kKmMgGtT][iI]?)?[bB]? *$`
 )
 
@@ -91,7 +92,9 @@ func builtIn(settings []setting.Setting) object {
 	schema := object{"properties": object{"config": config}}
 	for _, s := range settings {
 		value := with(settingValue(s), object{"description": s.Help})
-		if s.Default != nil {
+		if s.Type == setting.Duration && s.Default != nil {
+			value["default"] = fmt.Sprint(s.Default)
+		} else if s.Default != nil {
 			value["default"] = s.Default
 		}
 		properties[s.Name] = value
@@ -113,6 +116,10 @@ func settingValue(s setting.Setting) object {
 		return with(optional("integer"), object{"minimum": 0})
 	case setting.Number:
 		return with(optional("number"), object{"minimum": 0})
+	case setting.Duration:
+		return with(optional("string"), object{"pattern": durationPattern})
+	case setting.TextList:
+		return with(optional(append(scalars(), "array")...), object{"items": object{"type": scalars()}})
 	case setting.TextMap:
 		return with(optional("object"), object{"additionalProperties": choose(object{"type": scalars()}, s.Choices)})
 	case setting.Map:

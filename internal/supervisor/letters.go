@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,35 +12,12 @@ import (
 	"github.com/shamal-stream/shamal/internal/control"
 )
 
-// storeFor keeps a worker's dead letters without holding up its other messages.
-func (g *Group) storeFor(p *process, payload []byte) error {
-	var request control.Letters
-	if err := json.Unmarshal(payload, &request); err != nil {
-		return err
-	}
-	for i := range request.Letters {
-		letter := &request.Letters[i]
+func (g *Group) storeLetters(ctx context.Context, letters []engine.DeadLetter) (struct{}, error) {
+	for i := range letters {
+		letter := &letters[i]
 		letter.Error, letter.Origin = g.config.Redactor.Text(letter.Error), g.config.Redactor.Text(letter.Origin)
 	}
-	g.storing.Go(func() {
-		results := control.Results{ID: request.ID}
-		if err := g.config.DeadLetters.Store(g.storingCtx, request.Letters); err != nil {
-			results.Errors = []string{err.Error()}
-		}
-		p.order(control.KindStored, results)
-	})
-	return nil
-}
-
-// Hosts reports whether a task's dead letters are for this group to replay.
-func (g *Group) Hosts(source string, task int) bool { return g.senderOf(source, task) != nil }
-
-func (g *Group) senderOf(source string, task int) *slot {
-	worker := g.senders(source, task)
-	if at := slices.IndexFunc(g.slots, func(s *slot) bool { return s.index == worker }); at >= 0 {
-		return g.slots[at]
-	}
-	return nil
+	return struct{}{}, g.config.DeadLetters.Store(ctx, letters)
 }
 
 // Replay sends dead letters through the topology again, and returns a result
@@ -49,7 +25,7 @@ func (g *Group) senderOf(source string, task int) *slot {
 func (g *Group) Replay(ctx context.Context, letters []engine.DeadLetter) ([]error, error) {
 	shares := map[*slot][]int{}
 	for i, letter := range letters {
-		s := g.senderOf(letter.Source, letter.Task)
+		s := g.hostOf(letter.Source, letter.Task)
 		shares[s] = append(shares[s], i)
 	}
 	failures := make([]error, len(letters))
@@ -81,17 +57,13 @@ func (s *slot) redeliver(ctx context.Context, letters []engine.DeadLetter) ([]st
 		if err != nil {
 			return nil, err
 		}
-		id, answer := p.redeliveries.Begin()
-		p.order(control.KindRedeliver, control.Letters{ID: id, Letters: letters})
-		select {
-		case results := <-answer:
-			if results.Ended {
-				return nil, fmt.Errorf("%q %w", letters[0].Source, engine.ErrEnded)
-			}
-			return results.Errors, nil
-		case <-p.ended:
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+		var results control.Results
+		switch err := p.line.CallJSON(ctx, control.Redeliver, letters, &results); {
+		case errors.Is(err, control.ErrHungUp):
+		case results.Ended:
+			return nil, fmt.Errorf("%q %w", letters[0].Source, engine.ErrEnded)
+		default:
+			return results.Errors, err
 		}
 	}
 	died := fmt.Sprintf("worker %d died %d times under this letter or those beside it; replay them one at a time", s.index, redeliveryDeaths)

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/shamal-stream/shamal/internal/child"
+	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/internal/control"
 )
 
@@ -27,18 +28,19 @@ type launch struct {
 	// hear takes each of the worker's messages, and refuse the error of one that cannot be read.
 	hear   func(*process, control.Kind, []byte) error
 	refuse func(error)
+	// service finds what answers the worker's calls.
+	service func(method string) component.Service
 }
 
 // process is one incarnation of a worker.
 type process struct {
 	cmd *exec.Cmd
 	// orders wait here, so that no sender waits on a stuck worker.
-	mu      sync.Mutex
-	orders  []order
-	ordered chan struct{}
-	// redeliveries are those that it has yet to answer.
-	redeliveries control.Calls
-	dismissed    chan struct{}
+	mu        sync.Mutex
+	orders    []order
+	ordered   chan struct{}
+	line      *control.Line
+	dismissed chan struct{}
 	// exited is closed when the process is gone, and ended once all it wrote has been read.
 	exited, ended chan struct{}
 }
@@ -63,6 +65,7 @@ func start(l launch) (*process, error) {
 		cmd: cmd, ordered: make(chan struct{}, 1),
 		dismissed: make(chan struct{}), exited: make(chan struct{}), ended: make(chan struct{}),
 	}
+	p.line = control.NewLine(func(kind control.Kind, payload []byte) { p.order(kind, payload) }, l.service)
 	started := make(chan error)
 	go p.live(started, func() { p.instruct(orders, &l) }, func() { p.listen(events, &l) })
 	if err := <-started; err != nil {
@@ -105,6 +108,7 @@ func (p *process) live(started chan<- error, instruct, listen func()) {
 	pipes.Go(listen)
 	_ = p.cmd.Wait() // ProcessState tells how it ended.
 	pipes.Wait()
+	p.line.Close()
 	close(p.ended)
 }
 
@@ -154,7 +158,7 @@ func (p *process) listen(pipe *os.File, l *launch) {
 
 func (p *process) pid() int { return p.cmd.Process.Pid }
 
-// order is a message for the worker. Its body, if it has one, goes as JSON.
+// order is a message for the worker. A body that is not bytes goes as JSON.
 type order struct {
 	kind control.Kind
 	body any
@@ -173,7 +177,13 @@ func (p *process) sendOrders(writer *control.Writer) error {
 	p.orders = nil
 	p.mu.Unlock()
 	for _, o := range orders {
-		if err := writer.SendJSON(o.kind, o.body); err != nil {
+		var err error
+		if payload, isBytes := o.body.([]byte); isBytes {
+			err = writer.Send(o.kind, payload)
+		} else {
+			err = writer.SendJSON(o.kind, o.body)
+		}
+		if err != nil {
 			return err
 		}
 	}

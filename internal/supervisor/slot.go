@@ -119,7 +119,7 @@ func (s *slot) incarnate(recentDeaths int) (cause string, err error) {
 	p, err := start(launch{
 		args: config.Args, env: config.Env, listener: s.listener, account: config.Account,
 		stdin: s.stdin(), stdout: config.Stdout, stderr: config.Redactor.Writer(config.Stderr),
-		spec: spec, modules: modules, hear: s.hear, refuse: s.fail,
+		spec: spec, modules: modules, hear: s.hear, refuse: s.fail, service: s.service,
 	})
 	if err != nil {
 		return "", err
@@ -190,10 +190,8 @@ func (s *slot) hear(p *process, kind control.Kind, payload []byte) error {
 			close(state.heard)
 			state.status, state.beats, state.heard = status, state.beats+1, make(chan struct{})
 		})
-	case control.KindStore:
-		return s.group.storeFor(p, payload)
-	case control.KindRedelivered:
-		return p.redeliveries.Answer(payload)
+	case control.KindCall, control.KindAnswer, control.KindCancel:
+		return p.line.Hear(kind, payload)
 	case control.KindFailure:
 		failure := new(control.Failure)
 		if err := json.Unmarshal(payload, failure); err != nil {

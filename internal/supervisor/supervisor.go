@@ -21,6 +21,7 @@ import (
 
 	"github.com/shamal-stream/shamal/engine"
 	"github.com/shamal-stream/shamal/internal/catalog"
+	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/internal/control"
 	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/internal/positions"
@@ -42,6 +43,8 @@ type Config struct {
 	Settings    control.Settings
 	Positions   *positions.Table
 	DeadLetters engine.DeadLetters
+	// Services answer the calls of built-ins, by method.
+	Services map[string]component.Service
 	// Share is nil to run every worker, on loopback.
 	Share *Share
 	// ReplayOnly is as in engine.Config.
@@ -97,9 +100,6 @@ type Group struct {
 	drainOnce sync.Once
 	// Each of these is closed to begin a stage.
 	starting, draining, halting, released chan struct{}
-	// storing owns the goroutines that store dead letters.
-	storing    sync.WaitGroup
-	storingCtx context.Context
 }
 
 // New reserves the workers' addresses. Run must follow.
@@ -177,10 +177,6 @@ func (g *Group) closeListeners() {
 // way no worker is left.
 func (g *Group) Run(ctx context.Context) error {
 	defer g.closeListeners()
-	defer g.storing.Wait()
-	var stopStoring context.CancelFunc
-	g.storingCtx, stopStoring = context.WithCancel(context.WithoutCancel(ctx))
-	defer stopStoring()
 	var slots sync.WaitGroup
 	defer slots.Wait()
 	for _, s := range g.slots {

@@ -9,15 +9,18 @@ import (
 var notOnSpouts = misplaced{
 	"inputs": "but a spout reads no other component; remove it, or move this under bolts",
 	"tick":   "but only bolts get ticks; remove it",
-	"time":   "but event time is not supported yet; remove it",
+	"window": "but only bolts have windows; give a spout time: and a bolt the window",
 }
 
-func (t *Topology) readComponent(top *section, e entry, spout bool) Component {
+var notOnBolts = misplaced{"time": "but a tuple's time is set where it enters; move it to the spout"}
+
+// readComponent returns it last, after its window if it has one.
+func (t *Topology) readComponent(top *section, e entry, spout bool) []Component {
 	c := Component{Name: e.key, Spout: spout}
 	if !namePattern.MatchString(c.Name) {
 		top.report(e.at, "%s has a name that is not allowed; %s", c.Label(), nameRule)
 	}
-	var refused misplaced
+	refused := notOnBolts
 	if spout {
 		refused = notOnSpouts
 	}
@@ -36,11 +39,18 @@ func (t *Topology) readComponent(top *section, e entry, spout bool) Component {
 	c.Config = appendConfig(s, nil, &node{kind: kindMap, entries: s.textEntries("config")})
 	c.Mounts = t.readMounts(s)
 	t.readLimits(s, &c)
+	if s.has("time") {
+		c.Time = readEventTime(s.child("time"), &c)
+	}
 	if !spout {
 		c.Tick = time.Duration(s.quantity("tick", 0))
 		readInputs(s, &c)
 	}
-	return c
+	if s.has("window") {
+		window := splitWindow(s, &c)
+		return []Component{window, c}
+	}
+	return []Component{c}
 }
 
 // misspelt returns the name that was probably meant by a --set which made a component of its own.

@@ -56,7 +56,7 @@ var badFiles = []struct{ text, want string }{
 	{"spouts:\n  s: {uses:file}", "put a space after the colon"},
 	{"spouts:\n  s: {uses: file, tick: 1s}", "only bolts get ticks"},
 	{"spouts:\n  s: {uses: file, inputs: []}", "a spout reads no other component"},
-	{"spouts:\n  s: {uses: file, time: {field: t}}", "event time is not supported yet"},
+	{"spouts:\n  s: {uses: file, time: {lag: 1s}}", "time needs the field that holds it"},
 	{"spouts:\n  s:\n    uses: file\n    config:\n      path: *.txt", `:5: "*.txt" is an alias`},
 	{"spouts: &a\n  s: *a", `:2: "*a" is an alias`},
 	{bolt("uses: stdout\nmodule: m"), `:7: bolt "b" has both uses and module`},

@@ -32,7 +32,7 @@ func (t *Topology) checkGraph(p *Problems) {
 	for i := range t.Components {
 		c := &t.Components[i]
 		if g.byName[c.Name] != nil {
-			p.At(t, c.Path(), "%s has the name of a spout; rename one of them", c.Label())
+			p.At(t, c.Path(), "%s has the name of a spout or of a window; rename one of them", c.Label())
 			continue
 		}
 		g.byName[c.Name] = c
@@ -113,6 +113,12 @@ func (t *Topology) CheckStreams(descriptions map[string]component.Description) e
 		c := &t.Components[i]
 		if d, ok := descriptions[c.Name]; ok && d.Kind != c.Kind() {
 			p.At(t, c.Path("module"), "%s is under %ss, but its module is a %s; move it under %[3]ss", quote(c.Name), c.Kind(), d.Kind)
+		}
+		if descriptions[c.Name].Stateful {
+			t.checkKeyed(&p, c)
+		}
+		if c.Time != nil {
+			t.checkTimeField(&p, c, descriptions[c.Name].Streams)
 		}
 		for index, in := range c.Inputs {
 			if d, ok := descriptions[in.From]; ok {

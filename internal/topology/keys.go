@@ -7,6 +7,10 @@ const (
 	// MaxTasks bounds the tasks of all components together.
 	MaxTasks = 4096
 
+	defaultPending = 1024
+	// Throughput is at most max_pending for each checkpoint.
+	defaultStatefulPending = 32768
+
 	maxDepth = 64
 	tooDeep  = "values are nested %d deep here, and the limit is %d; nest less"
 )
@@ -58,10 +62,11 @@ var fileKeys = []Key{
 	{Name: "workers", Type: TypeInteger, Default: "1", Min: "1", Max: "256", Help: "Worker processes"},
 	{Name: "worker_memory", Type: TypeSize, Default: "1GiB", Min: "16MiB", Max: "1TiB", Help: "The most memory that a worker may use. A cap, not a reservation"},
 	{Name: "ackers", Type: TypeInteger, Min: "0", Max: "1024", Help: "Shards of the ledger that tracks messages; 0 delivers at most once. Default: one per worker"},
-	{Name: "max_pending", Type: TypeInteger, Default: "1024", Min: "1", Max: "16777216", Help: "Messages that each spout task may have unsettled"},
+	{Name: "max_pending", Type: TypeInteger, Min: "1", Max: "16777216", Help: "Messages that each spout task may have unsettled. Default: 1024, or 32768 if a bolt keeps state"},
 	{Name: "message_timeout", Type: TypeDuration, Default: "30s", Min: "1ms", Max: "24h", Help: "How long a bolt may hold a tuple before its message is replayed"},
 	{Name: "max_attempts", Type: TypeInteger, Default: "5", Min: "1", Max: "1000000", Help: "Failures after which a message becomes a dead letter"},
-	{Name: "spouts", Type: TypeSectionMap, Keys: componentKeys, Help: "The sources. At least one is needed"},
+	{Name: "checkpoint_interval", Type: TypeDuration, Default: "10ms", Min: "0s", Max: "1m", Help: "The least time from the start of one checkpoint of a worker's state to the next"},
+	{Name: "spouts", Type: TypeSectionMap, Keys: append(spoutKeys, componentKeys...), Help: "The sources. At least one is needed"},
 	{Name: "bolts", Type: TypeSectionMap, Keys: append(boltKeys, componentKeys...), Help: "The steps"},
 }
 
@@ -78,9 +83,14 @@ var componentKeys = []Key{
 	{Name: "limits", Type: TypeSection, Keys: limitKeys, ModuleOnly: true, Help: "Bounds on each instance"},
 }
 
+var spoutKeys = []Key{
+	{Name: "time", Type: TypeSection, Keys: timeKeys, Help: "The event time of its messages, for windows. Default: when each arrives"},
+}
+
 var boltKeys = []Key{
 	{Name: "inputs", Type: TypeSectionList, Keys: inputKeys, Help: "The streams that the bolt reads. At least one is needed"},
 	{Name: "tick", Type: TypeDuration, Min: "1ms", Max: "24h", Help: "How often each task gets a tick. Default: never"},
+	{Name: "window", Type: TypeAnyMap, ModuleOnly: true, Help: "Settings of the `window` built-in. The module then gets each window as one tuple"},
 }
 
 var buildKeys = []Key{

@@ -120,7 +120,11 @@ func (t *Topology) read(s *section) {
 	t.Workers = s.integer("workers", 0)
 	t.WorkerMemory = s.quantity("worker_memory", 0)
 	t.Ackers = s.integer("ackers", t.Workers)
-	t.MaxPending = s.integer("max_pending", 0)
+	t.MaxPending = s.integer("max_pending", defaultPending)
+	if t.StatefulPending = t.MaxPending; !s.has("max_pending") {
+		t.StatefulPending = defaultStatefulPending
+	}
+	t.CheckpointInterval = time.Duration(s.quantity("checkpoint_interval", 0))
 	t.MessageTimeout = time.Duration(s.quantity("message_timeout", 0))
 	t.MaxAttempts = s.integer("max_attempts", 0)
 
@@ -131,11 +135,12 @@ func (t *Topology) read(s *section) {
 		s.report(s.get("spouts").at, "the topology has no spout; add a source, as in spouts: {numbers: {uses: generate}}")
 	}
 	for _, e := range spouts {
-		t.Components = append(t.Components, t.readComponent(s, e, true))
+		t.Components = append(t.Components, t.readComponent(s, e, true)...)
 	}
 	for _, e := range bolts {
-		t.Components = append(t.Components, t.readComponent(s, e, false))
+		t.Components = append(t.Components, t.readComponent(s, e, false)...)
 	}
+	t.readLateOfWindows()
 	t.checkTaskCount(&s.Problems)
 	if len(spouts) > 0 {
 		t.checkGraph(&s.Problems)

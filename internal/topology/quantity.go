@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -31,7 +32,8 @@ func (k *Key) quantity(n *node) (int64, error) {
 func parseQuantity(t Type, n *node) (int64, error) {
 	switch t {
 	case TypeDuration:
-		return parseDuration(n)
+		d, err := ParseDuration(n.text)
+		return int64(d), err
 	case TypeSize:
 		return parseSize(n)
 	}
@@ -46,15 +48,22 @@ func parseQuantity(t Type, n *node) (int64, error) {
 	return value, nil
 }
 
-func parseDuration(n *node) (int64, error) {
-	if bare := plainScalar(n.text, n.at); bare.kind == kindInteger || bare.kind == kindFloat {
+var leadingDays = regexp.MustCompile(`^\+?([0-9]+\.?[0-9]*|\.[0-9]+)d`)
+
+// ParseDuration reads Go's durations, and before those a number of days of 24 hours. Its error is the remedy.
+func ParseDuration(text string) (time.Duration, error) {
+	if bare := plainScalar(text, Place{}); bare.kind == kindInteger || bare.kind == kindFloat {
 		return 0, fmt.Errorf("add a unit, as in %ss or %[1]sms", bare)
 	}
-	value, err := time.ParseDuration(strings.ReplaceAll(n.text, " ", ""))
+	text = leadingDays.ReplaceAllStringFunc(strings.ReplaceAll(text, " ", ""), func(days string) string {
+		count, _ := strconv.ParseFloat(strings.TrimSuffix(days, "d"), 64)
+		return strconv.FormatFloat(24*count, 'f', -1, 64) + "h"
+	})
+	value, err := time.ParseDuration(text)
 	if err != nil {
 		return 0, errors.New("write a duration such as 500ms, 30s, 5m or 1h30m")
 	}
-	return int64(value), nil
+	return value, nil
 }
 
 func parseSize(n *node) (int64, error) {

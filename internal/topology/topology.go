@@ -3,6 +3,7 @@
 package topology
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/shamal-stream/shamal/internal/component"
@@ -21,6 +22,9 @@ type Topology struct {
 	MaxPending     int
 	MessageTimeout time.Duration
 	MaxAttempts    int
+	// StatefulPending is MaxPending for a topology that turns out to keep state.
+	StatefulPending    int
+	CheckpointInterval time.Duration
 	// Components has the spouts, then the bolts, each after all of its inputs.
 	Components []Component
 	// Source says where each key was written. ErrorAt and TextAt read it.
@@ -50,6 +54,10 @@ type Component struct {
 	Limits Limits
 	Tick   time.Duration
 	Inputs []Input
+	// Time is nil for a spout whose messages take their time of arrival.
+	Time *EventTime
+	// WindowOf names the module whose `window` this bolt stands for.
+	WindowOf string
 }
 
 // Kind is what the file uses the component as.
@@ -62,7 +70,10 @@ func (c *Component) Kind() component.Kind {
 
 // Path leads from the top of the file to keys of the component, for ErrorAt.
 func (c *Component) Path(keys ...string) []string {
-	return append([]string{string(c.Kind()) + "s", c.Name}, keys...)
+	if c.WindowOf != "" && len(keys) > 0 && keys[0] == "config" {
+		keys = append([]string{windowBuiltIn}, keys[1:]...)
+	}
+	return append([]string{string(c.Kind()) + "s", cmp.Or(c.WindowOf, c.Name)}, keys...)
 }
 
 // Label names the component in a message, as in `bolt "count"`.

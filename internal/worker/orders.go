@@ -1,16 +1,14 @@
 package worker
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 
-	"github.com/shamal-stream/shamal/engine"
 	"github.com/shamal-stream/shamal/internal/control"
 )
 
 // obey carries out any order but a halt, and does not wait for its effect.
-func (s *share) obey(ctx context.Context, kind control.Kind, payload []byte) error {
+func (s *share) obey(kind control.Kind, payload []byte) error {
 	switch kind {
 	case control.KindStart:
 		start := new(control.Start)
@@ -27,18 +25,8 @@ func (s *share) obey(ctx context.Context, kind control.Kind, payload []byte) err
 		return s.regrant(payload)
 	case control.KindReport:
 		s.sendStatus(func() {})
-	case control.KindStored:
-		return s.letters.calls.Answer(payload)
-	case control.KindRedeliver:
-		var request control.Letters
-		if err := json.Unmarshal(payload, &request); err != nil {
-			return err
-		}
-		var w *engine.Worker
-		if s.steer(func() { w = s.engine }); w == nil {
-			return fmt.Errorf("%w: dead letters came before the tasks had opened", control.ErrProtocol)
-		}
-		go s.redeliver(ctx, w, request) // It ends with ctx.
+	case control.KindCall, control.KindAnswer, control.KindCancel:
+		return s.supervisor.Hear(kind, payload)
 	default:
 		return fmt.Errorf("%w: an order of unknown kind %d", control.ErrProtocol, kind)
 	}

@@ -29,7 +29,7 @@ type share struct {
 	log    *zap.Logger
 	gate   *grant.Gate
 
-	letters *letterStore
+	supervisor *switchboard
 	// started delivers the supervisor's word to begin.
 	started chan *control.Start
 
@@ -45,7 +45,7 @@ type share struct {
 func newShare(spec *control.Spec, events *control.Writer, log *zap.Logger) *share {
 	return &share{
 		spec: spec, events: events, log: log, gate: grant.NewGate(spec.Settings.Grants),
-		letters: &letterStore{events: events}, started: make(chan *control.Start, 1),
+		supervisor: newSwitchboard(events, log), started: make(chan *control.Start, 1),
 	}
 }
 
@@ -92,12 +92,13 @@ func (s *share) run(ctx context.Context, modules [][]byte) error {
 	}
 	w, err := engine.New(engine.Config{
 		Topology: s.spec.Topology, Index: s.spec.Index, Components: definitions,
-		Positions: newPositions(start.Positions, s.events), DeadLetters: s.letters, ReplayOnly: s.spec.ReplayOnly,
+		Positions: newPositions(start.Positions, s.events), DeadLetters: letterStore{s.supervisor.Line}, Supervisor: s.supervisor, ReplayOnly: s.spec.ReplayOnly,
 		MaxTupleSize: s.spec.Settings.MaxTupleSize, RecentDeaths: s.spec.RecentDeaths, Pace: throttle, Log: s.log,
 	})
 	if err != nil {
 		return err
 	}
+	s.supervisor.Serve(control.Redeliver, redeliverer(w))
 	s.steer(func() { s.engine = w })
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)

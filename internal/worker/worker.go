@@ -72,7 +72,7 @@ func serve(orders *control.Reader, events *control.Writer) error {
 			level.SetLevel(zapcore.FatalLevel) // What breaks from here on is not news.
 			s.freezeCounts()
 			halt()
-		} else if err := s.obey(ctx, kind, payload); err != nil {
+		} else if err := s.obey(kind, payload); err != nil {
 			return err
 		}
 	}

@@ -6,14 +6,27 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/vmihailenco/msgpack/v5"
 
+	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/internal/topology"
 	"github.com/shamal-stream/shamal/internal/tuple"
 )
+
+// BuiltIn is what a component's `uses` names.
+type BuiltIn struct {
+	Name     string
+	Kind     component.Kind
+	Settings []Setting
+	// Define checks what Settings cannot, and keeps nothing open. It also runs where
+	// a topology is only checked, and there text may still be as topology.HasSecret says.
+	Define func(*Config) (component.Definition, error)
+}
 
 // Setting declares one key of a built-in's config.
 type Setting struct {
@@ -32,12 +45,15 @@ type Type string
 
 // The types. Integers and numbers are never negative.
 const (
-	Text    Type = "text"
-	Bool    Type = "boolean"
-	Integer Type = "integer"
-	Number  Type = "number"
-	TextMap Type = "map of text"
-	Map     Type = "map"
+	Text     Type = "text"
+	Bool     Type = "boolean"
+	Integer  Type = "integer"
+	Number   Type = "number"
+	Duration Type = "duration"
+	// TextList also takes one text alone.
+	TextList Type = "list of text"
+	TextMap  Type = "map of text"
+	Map      Type = "map"
 )
 
 // Config is a component's checked settings, with their defaults.
@@ -61,6 +77,12 @@ func (c *Config) Integer(name string) int64 { return get[int64](c, name) }
 // Number returns a Number setting.
 func (c *Config) Number(name string) float64 { return get[float64](c, name) }
 
+// Duration returns a Duration setting.
+func (c *Config) Duration(name string) time.Duration { return get[time.Duration](c, name) }
+
+// TextList returns a TextList setting.
+func (c *Config) TextList(name string) []string { return get[[]string](c, name) }
+
 // TextMap returns a TextMap setting.
 func (c *Config) TextMap(name string) map[string]string { return get[map[string]string](c, name) }
 
@@ -75,7 +97,7 @@ func get[T any](c *Config, name string) T {
 // Given reports whether the file has the setting.
 func (c *Config) Given(name string) bool {
 	value, ok := tuple.Field(c.Component.Config, name)
-	return ok && !isNil(value)
+	return ok && !tuple.IsNil(value)
 }
 
 // Errorf returns an error at the line of a setting.
@@ -96,7 +118,7 @@ func Read(t *topology.Topology, c *topology.Component, settings []Setting) (*Con
 		if i := slices.Index(names, name); i < 0 {
 			r.report([]string{name}, "the built-in %s has no setting %.80q; %s", c.Uses, name, topology.Hint(name, names))
 			misspelt[topology.Suggest(name, names)] = true
-		} else if !isNil(value) {
+		} else if !tuple.IsNil(value) {
 			r.values[name] = r.read(&settings[i], value)
 		}
 	}
@@ -107,8 +129,6 @@ func Read(t *topology.Topology, c *topology.Component, settings []Setting) (*Con
 	}
 	return r.Config, r.problems.Err()
 }
-
-func isNil(value []byte) bool { return slices.Equal(value, tuple.AppendNil(nil)) }
 
 type reader struct {
 	*Config
@@ -148,6 +168,10 @@ func (r *reader) read(s *Setting, value []byte) any {
 			r.refuse(keys, value, "write a number that is 0 or more, in plain digits and without quotes")
 		}
 		return f
+	case Duration:
+		return r.duration(keys, value)
+	case TextList:
+		return r.textList(s, value)
 	}
 	if !tuple.IsMap(value) {
 		r.refuse(keys, value, "write a map, such as {key: value}")
@@ -175,6 +199,33 @@ func (r *reader) text(s *Setting, keys []string, value []byte) string {
 		r.refuse(keys, value, "write some text, in quotes if it starts with a symbol")
 	}
 	return text
+}
+
+func (r *reader) textList(s *Setting, value []byte) (texts []string) {
+	if !tuple.IsArray(value) {
+		return []string{r.text(s, []string{s.Name}, value)}
+	}
+	for item := range tuple.Items(value) {
+		texts = append(texts, r.text(s, []string{s.Name, strconv.Itoa(len(texts))}, item))
+	}
+	if s.Required && len(texts) == 0 {
+		r.refuse([]string{s.Name}, value, "write at least one")
+	}
+	return texts
+}
+
+func (r *reader) duration(keys []string, value []byte) time.Duration {
+	text, isText := tuple.String(value)
+	if !isText {
+		text, _ = tuple.AppendJSON(nil, value)
+	}
+	d, err := topology.ParseDuration(string(text))
+	if err != nil {
+		r.refuse(keys, value, err.Error())
+	} else if d < 0 {
+		r.refuse(keys, value, "write a duration that is 0s or more")
+	}
+	return d
 }
 
 // integer also takes a whole float, such as 1e6.

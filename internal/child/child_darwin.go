@@ -23,3 +23,9 @@ func ResidentBytes(pid int) int64 {
 // ReportedBytes stands in for ResidentBytes, given the peak that a child had
 // from getrusage, which macOS gives in bytes.
 func ReportedBytes(maxRSS int64) int64 { return maxRSS }
+
+// Cores is empty, since macOS does not bind a process to cores.
+func Cores() []int { return nil }
+
+// Bind does nothing.
+func Bind(int, []int) {}

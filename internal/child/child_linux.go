@@ -3,7 +3,10 @@ package child
 import (
 	"fmt"
 	"os"
+	"strconv"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // DieWithParent ends even a child that is stopped or stuck, and so cannot see
@@ -38,3 +41,34 @@ func ResidentBytes(pid int) int64 {
 
 // ReportedBytes is 0: a peak that a child reports would overstate what ResidentBytes can see.
 func ReportedBytes(int64) int64 { return 0 }
+
+// Cores has the numbers of those that this process may run on.
+func Cores() (cores []int) {
+	var set unix.CPUSet
+	if unix.SchedGetaffinity(0, &set) != nil {
+		return nil
+	}
+	for core := 0; len(cores) < set.Count(); core++ {
+		if set.IsSet(core) {
+			cores = append(cores, core)
+		}
+	}
+	return cores
+}
+
+// Bind keeps every thread of a process on the given cores. It does nothing to one that has ended.
+func Bind(pid int, cores []int) {
+	var set unix.CPUSet
+	for _, core := range cores {
+		set.Set(core)
+	}
+	// The second round catches a thread that was being made during the first.
+	for range 2 {
+		threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
+		for _, thread := range threads {
+			if id, err := strconv.Atoi(thread.Name()); err == nil {
+				_ = unix.SchedSetaffinity(id, &set)
+			}
+		}
+	}
+}

@@ -135,6 +135,7 @@ func (m *Machine) Run(ctx context.Context, leave <-chan struct{}) error {
 	background.Go(func() { m.config.Store.Follow(ctx, cluster.TenantsAndTopologies, updates, m.config.Log) })
 	background.Go(func() { stop(m.serve(ctx)) })
 	background.Go(func() { m.keepMeasuring(ctx) })
+	background.Go(func() { m.keepSeating(ctx) })
 	// The machine stays announced until its workers are gone, so that none are started beside them.
 	present, vanish := context.WithCancel(context.WithoutCancel(ctx))
 	background.Go(func() { stop(m.presence.keep(present)) })

@@ -45,7 +45,7 @@ func (s *share) prepare(ctx context.Context) (*supervisor.Group, error) {
 		return nil, err
 	}
 	s.grants, s.paths = s.tenant.record.Load().Allowed(), pathsOf(t)
-	checked, err := config.Vetter.Topology(s.tenant.awaitCheck(ctx), s.key.Tenant, s.grants, t, modules)
+	checked, err := config.Vetter.Topology(s.machine.tenants.awaitCheck(ctx, s.tenant), s.key.Tenant, s.grants, t, modules)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/time/rate"
 
+	"github.com/shamal-stream/shamal/internal/child"
 	"github.com/shamal-stream/shamal/internal/cluster"
 	"github.com/shamal-stream/shamal/internal/pace"
 	"github.com/shamal-stream/shamal/internal/vet"
@@ -24,6 +25,9 @@ type tenants struct {
 	// spreads is by tenant and topology.
 	spreads map[string]map[string]spread
 	present map[string]*tenant
+	seating *pace.Seating
+	// quotaSet is raised when a tenant may have been given a quota of CPU.
+	quotaSet chan struct{}
 }
 
 // spread is how many of a topology's workers are here.
@@ -38,10 +42,16 @@ type tenant struct {
 	logRate *rate.Limiter
 	storage storage
 	shares  int
+	// seats were taken for a quota of seatedAt, which is zero if the tenant may use every core.
+	seats    pace.Seats
+	seatedAt float64
 }
 
 func newTenants(config *Config) *tenants {
-	return &tenants{config: config, records: map[string]*cluster.Tenant{}, spreads: map[string]map[string]spread{}, present: map[string]*tenant{}}
+	return &tenants{
+		config: config, records: map[string]*cluster.Tenant{}, spreads: map[string]map[string]spread{}, present: map[string]*tenant{},
+		seating: pace.NewSeating(child.Cores()), quotaSet: make(chan struct{}, 1),
+	}
 }
 
 func (ts *tenants) apply(update *cluster.Update, isHere func(cluster.Placed) bool) {
@@ -110,6 +120,7 @@ func (ts *tenants) enforce(t *tenant) {
 		return
 	}
 	t.cpu.SetCores(record.Quota.CPU * part)
+	raise(ts.quotaSet)
 	if groups := ts.config.Cgroups; groups != nil {
 		// An upgrade has two sets of workers for a moment.
 		ts.complain(t, groups.Limit(t.cgroup(), record.Quota.CPU*part, 2*record.Quota.Memory))
@@ -152,6 +163,7 @@ func (ts *tenants) leave(t *tenant) {
 	if delete(ts.present, t.name); t.cpu == nil {
 		return
 	}
+	ts.unseat(t)
 	_ = t.cpu.Close() // It was only ever in memory.
 	if groups := ts.config.Cgroups; groups != nil {
 		ts.complain(t, groups.Remove(t.cgroup()))
@@ -163,12 +175,14 @@ func (ts *tenants) leave(t *tenant) {
 const dearestCheck = 250 * time.Millisecond
 
 // awaitCheck waits until the tenant is out of debt, and returns a context whose check it pays for.
-func (t *tenant) awaitCheck(ctx context.Context) context.Context {
+func (ts *tenants) awaitCheck(ctx context.Context, t *tenant) context.Context {
 	if t.cpu == nil {
 		return ctx
 	}
 	t.cpu.Wait(ctx)
-	return vet.WithPayer(ctx, func(used time.Duration) { t.cpu.Charge(min(used, dearestCheck)) })
+	return vet.WithPayer(ctx, vet.Payer{
+		Started: func(pid int) { ts.seat(t, pid) }, Pay: func(used time.Duration) { t.cpu.Charge(min(used, dearestCheck)) },
+	})
 }
 
 // reconcile hears that a tenant's workers have used that much more. It may follow the last leave.
@@ -180,8 +194,9 @@ func (ts *tenants) reconcile(t *tenant, used time.Duration) {
 	}
 }
 
-// admit puts a new worker under its tenant's cgroup, if there are cgroups.
+// admit puts a new worker under its tenant's cgroup, if there are cgroups, and in its seats.
 func (ts *tenants) admit(t *tenant, pid int) {
+	ts.seat(t, pid)
 	if groups := ts.config.Cgroups; groups != nil && t.cpu != nil {
 		ts.complain(t, groups.Add(t.cgroup(), pid))
 	}

@@ -31,6 +31,8 @@ type page struct {
 	cores atomic.Uint64
 	// collected is all the CPU time that has been paid for the processes that joined.
 	collected atomic.Int64
+	// waitedAt is when a process last had to wait.
+	waitedAt atomic.Int64
 }
 
 // Account is one process's view of a quota. Any goroutine may use it.
@@ -86,7 +88,14 @@ func ProcessCPU() time.Duration { return clock(unix.CLOCK_PROCESS_CPUTIME_ID) }
 
 func (a *Account) now() int64 { return int64(a.openedAt + time.Since(a.opened)) }
 
-func (a *Account) cores() float64 { return math.Float64frombits(a.page.cores.Load()) }
+// WaitedWithin reports whether any process has been held up that recently.
+func (a *Account) WaitedWithin(period time.Duration) bool {
+	at := a.page.waitedAt.Load()
+	return at != 0 && a.now()-at < int64(period)
+}
+
+// Cores is the quota, or zero for none.
+func (a *Account) Cores() float64 { return math.Float64frombits(a.page.cores.Load()) }
 
 // SetCores sets the quota for every process. Zero lifts it.
 func (a *Account) SetCores(cores float64) {
@@ -131,12 +140,13 @@ func (a *Account) Reconcile(used time.Duration) {
 func (a *Account) wait(ctx context.Context, now int64) {
 	// Debt that others run up meanwhile is theirs to wait out, so nobody starves.
 	for until := a.page.paidUntil.Load(); now < min(until, a.page.paidUntil.Load()) && ctx.Err() == nil; now = a.now() {
+		a.page.waitedAt.Store(now)
 		time.Sleep(min(time.Duration(until-now), longestNap))
 	}
 }
 
 func (a *Account) charge(used time.Duration, now int64) {
-	for cores := a.cores(); cores > 0; {
+	for cores := a.Cores(); cores > 0; {
 		before := a.page.paidUntil.Load()
 		if a.page.paidUntil.CompareAndSwap(before, max(before, now-int64(burst))+int64(float64(used)/cores)) {
 			return

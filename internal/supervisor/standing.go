@@ -72,3 +72,13 @@ func (g *Group) Refresh(ctx context.Context) {
 		}
 	}
 }
+
+// LivePIDs has the processes that are running now.
+func (g *Group) LivePIDs() (pids []int) {
+	for _, s := range g.slots {
+		if p := s.snapshot().process; p != nil && !closed(p.exited) {
+			pids = append(pids, p.pid())
+		}
+	}
+	return pids
+}

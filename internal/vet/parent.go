@@ -60,6 +60,9 @@ func (v *Vetter) runChild(ctx context.Context, tenant string, q *question, modul
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot start the process that checks modules: %w", err)
 	}
+	if payer, ok := ctx.Value(payerKey{}).(Payer); ok {
+		payer.Started(cmd.Process.Pid)
+	}
 	var running sync.WaitGroup
 	running.Go(func() {
 		// A child that stops reading has answered or died, which its output will tell.
@@ -93,17 +96,23 @@ func (v *Vetter) runChild(ctx context.Context, tenant string, q *question, modul
 
 type payerKey struct{}
 
-// WithPayer returns a context whose checks tell pay what they used, as they tell OnCPU.
-func WithPayer(ctx context.Context, pay func(used time.Duration)) context.Context {
-	return context.WithValue(ctx, payerKey{}, pay)
+// Payer hears of the process that a check takes, and then of what that used, as OnCPU does.
+type Payer struct {
+	Started func(pid int)
+	Pay     func(used time.Duration)
+}
+
+// WithPayer returns a context whose checks are the payer's.
+func WithPayer(ctx context.Context, payer Payer) context.Context {
+	return context.WithValue(ctx, payerKey{}, payer)
 }
 
 func (v *Vetter) tellCPU(ctx context.Context, tenant string, used time.Duration) {
 	if v.OnCPU != nil {
 		v.OnCPU(tenant, used)
 	}
-	if pay, ok := ctx.Value(payerKey{}).(func(time.Duration)); ok {
-		pay(used)
+	if payer, ok := ctx.Value(payerKey{}).(Payer); ok {
+		payer.Pay(used)
 	}
 }
 

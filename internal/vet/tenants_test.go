@@ -39,7 +39,7 @@ func TestAChildsTimeIsChargedWhateverItsAnswer(t *testing.T) {
 	}
 	_, err := v.Module(t.Context(), "acme", []byte("text"))
 	refused(t, err)
-	paying := WithPayer(t.Context(), func(used time.Duration) { v.OnCPU("payer", used) })
+	paying := WithPayer(t.Context(), Payer{Started: func(int) {}, Pay: func(used time.Duration) { v.OnCPU("payer", used) }})
 	_, err = v.Topology(paying, "zeta", nil, twoBolts(t, "default"), map[string][]byte{key: read(t, guests+"puppet.wasm")})
 	if succeeds(t, err); !slices.Equal(charged, []string{"acme", "zeta", "payer"}) {
 		t.Errorf("it charged %v", charged)

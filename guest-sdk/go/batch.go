@@ -11,6 +11,8 @@ type batch struct {
 	input *Input
 	// holdable says that a rich bolt settles these tuples.
 	holdable bool
+	// ofCells says that the values are state's, which the current tuple answers for.
+	ofCells bool
 	// label starts the message of a bad field access.
 	label string
 }
@@ -50,7 +52,7 @@ func (e *executor) execute(size int32) {
 		e.run(next, count)
 		next = abi.Uint32(b.data[abi.BatchPosition:]) + 1
 	}
-	e.task.current, e.settler.batchFirst = 0, noBatch
+	e.task.current, e.task.state.visit, e.settler.batchFirst = 0, 0, noBatch
 }
 
 // run executes tuples until the last, or one with a bad field. It defers once
@@ -69,7 +71,7 @@ func (e *executor) run(from, count uint32) {
 		abi.PutUint32(position, i)
 		in := Tuple{b, b.first + uint64(i), start, dataAt + abi.Uint32(ends[4*i:])}
 		start = in.end
-		task.current = in.id
+		task.current, task.state.visit = in.id, in.id
 		if e.basic == nil {
 			e.rich(in, &e.settler)
 			continue
@@ -99,7 +101,7 @@ func (e *executor) rejectBadField() {
 	id := e.batch.first + uint64(abi.Uint32(e.batch.data[abi.BatchPosition:]))
 	bad, ok := cause.(*fieldError)
 	switch {
-	case !ok || bad.tuple.id != id:
+	case !ok || bad.tuple.id != id && !bad.tuple.batch.ofCells:
 		panic(cause)
 	case e.task.current == id:
 		e.fail(id, Reject(bad))

@@ -10,6 +10,9 @@ type Bolt struct {
 	// With Streams set and Fields nil there is no default stream.
 	Fields  []string
 	Streams []Stream
+	// Stateful asks the host to keep cells for each key; see [Output.State] and
+	// [Output.Keys]. Every input must then be grouped by fields, or global.
+	Stateful bool
 
 	// Open runs first.
 	Open func(task *Task) error
@@ -22,9 +25,10 @@ type Bolt struct {
 	// tuple. An error fails it, and discards those of its emits that have not been
 	// flushed; see [Reject] and [Unavailable].
 	Execute func(in Tuple, out *Output) error
-	// Tick runs at each `tick` of the topology file. Its emits are not tracked.
+	// Tick runs at each `tick` of the topology file. Its emits are not tracked,
+	// unless the bolt is Stateful: then each starts a tracked tree.
 	Tick func(out *Output) error
-	// Drain runs when upstream is waiting, any number of times. Its emits are not tracked.
+	// Drain runs when upstream is waiting, any number of times. Its emits are as Tick's.
 	Drain func(out *Output) error
 	// Finish runs once, at the end of finite input. Each emit starts a tracked tree.
 	Finish func(out *Output) error
@@ -37,7 +41,7 @@ func (b Bolt) bind(task *Task) role {
 	if b.Request != nil {
 		e.basic = (&lookahead{task: task, request: b.Request}).basic(b.Execute)
 	}
-	r := role{kind: "bolt", fields: b.Fields, streams: b.Streams, open: b.Open, close: b.Close}
+	r := role{kind: "bolt", fields: b.Fields, streams: b.Streams, stateful: b.Stateful, open: b.Open, close: b.Close}
 	if b.Execute == nil {
 		r.missing = "Execute"
 	}

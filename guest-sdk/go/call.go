@@ -21,6 +21,7 @@ type instance struct {
 func connect(c Component, host abi.Host) *instance {
 	in := &instance{task: Task{out: records{host: host}}}
 	in.role = c.bind(&in.task)
+	in.task.state = keyed{declared: in.role.stateful, cells: batch{ofCells: true}}
 	return in
 }
 
@@ -52,7 +53,7 @@ func (in *instance) describe() error {
 		return err
 	}
 	out := &in.task.out
-	out.end(appendDescription(out.begin(abi.OpDescription, 0, 0), in.role.kind, in.task.streams))
+	out.end(appendDescription(out.begin(abi.OpDescription, 0, 0), in.role.kind, in.role.stateful, in.task.streams))
 	return nil
 }
 

@@ -39,6 +39,7 @@ type role struct {
 	missing     string
 	fields      []string
 	streams     []Stream
+	stateful    bool
 	open, close func(*Task) error
 	// serve answers the calls that are particular to the kind.
 	serve func(call, size int32) (int32, error)
@@ -66,8 +67,12 @@ func declare(fields []string, named []Stream) ([]Stream, error) {
 	return streams, nil
 }
 
-func appendDescription(b []byte, kind string, streams []Stream) []byte {
-	b = msgpack.AppendMap(b, 2)
+func appendDescription(b []byte, kind string, stateful bool, streams []Stream) []byte {
+	if stateful {
+		b = msgpack.AppendBool(msgpack.AppendString(msgpack.AppendMap(b, 3), "state"), true)
+	} else {
+		b = msgpack.AppendMap(b, 2)
+	}
 	b = msgpack.AppendString(msgpack.AppendString(b, "kind"), kind)
 	b = msgpack.AppendArray(msgpack.AppendString(b, "streams"), len(streams))
 	for _, stream := range streams {

@@ -48,6 +48,30 @@ func (httpImports) Take(handle int32, b []byte) { hostTake(handle, unsafe.SliceD
 
 func (*Task) network() abi.Network { return httpImports{} }
 
+//go:wasmimport shamal state_get
+//go:noescape
+func hostStateGet(name string, ptr *byte, size int32) int32
+
+//go:wasmimport shamal state_put
+//go:noescape
+func hostStatePut(name string, ptr *byte, size int32, ttl int64)
+
+//go:wasmimport shamal state_next
+//go:noescape
+func hostStateNext(first int32, ptr *byte, size int32) int32
+
+func (*Task) stateGet(name string, room []byte) int32 {
+	return hostStateGet(name, unsafe.SliceData(room), int32(len(room)))
+}
+
+func (*Task) statePut(name string, value []byte, ttl int64) {
+	hostStatePut(name, unsafe.SliceData(value), int32(len(value)), ttl)
+}
+
+func (*Task) stateNext(first int32, room []byte) int32 {
+	return hostStateNext(first, unsafe.SliceData(room), int32(len(room)))
+}
+
 var running *instance
 
 //go:wasmexport shamal_call_v1

@@ -29,9 +29,11 @@ type slot struct {
 func (l *lookahead) advance(in Tuple) slot {
 	b := in.batch
 	end := min(in.id+lookaheadSize, b.first+uint64(abi.Uint32(b.data[abi.BatchCount:])))
+	l.task.state.visit = 0 // The host would take another tuple's state for that of in.
 	for l.next = max(l.next, in.id); l.next < end; l.next++ {
 		l.slots[l.next%lookaheadSize] = l.ask(b.tuple(l.next))
 	}
+	l.task.state.visit = in.id
 	taken := l.slots[in.id%lookaheadSize]
 	l.slots[in.id%lookaheadSize] = slot{}
 	return taken

@@ -18,6 +18,8 @@ type records struct {
 	// The ids in [ackFrom, ackTo) are acked and not yet written. An ack may follow
 	// later emits, so one record can serve a whole batch.
 	ackFrom, ackTo uint64
+	// wrote is the id of the last tuple that wrote to state.
+	wrote uint64
 }
 
 // begin returns the buffer with a record's header added. Append the body, then call end.
@@ -67,6 +69,9 @@ func (r *records) fail(id uint64, err error) {
 	cause, reason := explain(err)
 	r.writeAcks()
 	r.end(append(abi.AppendUint64(r.begin(abi.OpFail, cause, 0), id), reason...))
+	if id == r.wrote {
+		r.flush() // The host can undo the writes only until the next tuple uses state.
+	}
 }
 
 // extend flushes, because a timeout restarts only when the host hears of it.

@@ -5,8 +5,9 @@ import "math"
 // RichBolt is a bolt that anchors, acks and fails for itself, at once or in a
 // later call. Only Execute is required, and the rest is as for [Bolt].
 type RichBolt struct {
-	Fields  []string
-	Streams []Stream
+	Fields   []string
+	Streams  []Stream
+	Stateful bool
 
 	Open func(task *Task) error
 	// Request is as for [Bolt], but Execute runs once the response has come. A
@@ -28,7 +29,7 @@ func (b RichBolt) bind(task *Task) role {
 	if b.Request != nil {
 		e.rich = (&lookahead{task: task, request: b.Request}).rich(b.Execute)
 	}
-	r := role{kind: "bolt", fields: b.Fields, streams: b.Streams, open: b.Open, close: b.Close}
+	r := role{kind: "bolt", fields: b.Fields, streams: b.Streams, stateful: b.Stateful, open: b.Open, close: b.Close}
 	if b.Execute == nil {
 		r.missing = "Execute"
 	}
@@ -55,7 +56,8 @@ func (o *RichOutput) Anchor(anchors ...Tuple) Route {
 	return r
 }
 
-// Unanchored starts an emit that joins no tree. In Finish it starts one.
+// Unanchored starts an emit that joins no tree. In Finish it starts one, and
+// in the Tick and Drain of a Stateful bolt.
 func (o *RichOutput) Unanchored() Route { return newRoute(o.Task) }
 
 // Ack reports that the bolt is done with these tuples.

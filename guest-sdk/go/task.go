@@ -19,6 +19,7 @@ type Task struct {
 	context       Tuple
 	inputs        []Input
 	metrics       []metric
+	state         keyed
 }
 
 // Input is a stream that a bolt reads.

@@ -24,7 +24,7 @@ type Tuple struct {
 // Raw borrows the tuple's msgpack, as [Tuple.View] does.
 func (t Tuple) Raw() []byte {
 	if t.id < t.batch.first {
-		panic("a tuple was read after its Execute returned: keep in.Clone(), or use a RichBolt")
+		panic("a tuple was read after its Execute returned: keep in.Clone(), or use a RichBolt. Copy what you keep of a cell")
 	}
 	return t.batch.data[t.start:t.end:t.end]
 }

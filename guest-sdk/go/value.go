@@ -39,10 +39,11 @@ var kinds = [...]Kind{
 }
 
 // Value is a field, or a part of one. It is valid as long as its [Tuple], and
-// reading it as another type rejects that tuple in the same way.
+// reading it as another type rejects that tuple in the same way. It may also be a
+// cell of [State].
 type Value struct {
 	tuple Tuple
-	// data starts at the value, and may go on past it.
+	// data starts at the value, and may go on past it. It is nil for a cell with no value.
 	data []byte
 	// field is the tuple's field that holds the value. For a nested value, key is
 	// the name that it was asked for by, if any.
@@ -54,6 +55,10 @@ func (v *Value) head() (t msgpack.Type, n uint64, size int) {
 	_ = v.tuple.Raw()
 	return msgpack.Head(v.data)
 }
+
+// Exists is false for a cell that has no value, and for the fields of one. Such
+// a Value is of KindNil, and reads as 0, false or empty.
+func (v Value) Exists() bool { return v.data != nil }
 
 // Kind returns the value's type.
 func (v Value) Kind() Kind {
@@ -67,6 +72,9 @@ func (v Value) Kind() Kind {
 // Raw borrows the value's msgpack, as [Tuple.View] does. [Raw] emits it unchanged.
 func (v Value) Raw() []byte {
 	_ = v.tuple.Raw()
+	if v.data == nil {
+		return msgpack.AppendNil(nil)
+	}
 	raw, _ := msgpack.Cut(v.data)
 	return raw
 }
@@ -147,6 +155,7 @@ func (v Value) Ext() (code int8, data []byte) {
 	t, n, size := v.head()
 	if t != msgpack.Ext {
 		v.mistyped("an extension")
+		return 0, nil
 	}
 	body := v.data[size:][:n]
 	return int8(body[0]), slices.Clone(body[1:])
@@ -187,12 +196,15 @@ func (v Value) Entries() iter.Seq2[Value, Value] {
 // Has reports whether a map has this key.
 func (v Value) Has(key string) bool {
 	v.enter(msgpack.Map)
-	return msgpack.Find(v.data, key) != nil
+	return v.data != nil && msgpack.Find(v.data, key) != nil
 }
 
 // Field returns the value of a map's key.
 func (v Value) Field(key string) Value {
 	_, part := v.enter(msgpack.Map)
+	if v.data == nil {
+		return v
+	}
 	part.key, part.nested = key, true
 	if part.data = msgpack.Find(v.data, key); part.data == nil {
 		part.fail("is missing" + keysOf(v.data))
@@ -212,10 +224,18 @@ func (v *Value) enter(want msgpack.Type) (uint64, Value) {
 
 func (v *Value) skip() { v.data = v.data[msgpack.Size(v.data):] }
 
-func (v *Value) mistyped(want string) { v.fail("is " + kindNames[v.Kind()] + ", not " + want) }
+// mistyped returns only for a cell with no value, which is the zero of every type.
+func (v *Value) mistyped(want string) {
+	if v.data != nil {
+		v.fail("is " + kindNames[v.Kind()] + ", not " + want)
+	}
+}
 
 func (v *Value) fail(problem string) {
 	place := v.tuple.batch.label + "field " + quote(v.field)
+	if v.tuple.batch.ofCells {
+		place = "cell " + quote(v.field)
+	}
 	if v.key != "" {
 		place = quote(v.key) + " in " + place
 	} else if v.nested {

@@ -18,3 +18,7 @@ bolts:
     module: http.wasm
     build: {lang: go, dir: http}
     inputs: [{from: spout}]
+  state:
+    module: state.wasm
+    build: {lang: go, dir: state}
+    inputs: [{from: spout, grouping: global}]

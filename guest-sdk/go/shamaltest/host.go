@@ -23,6 +23,7 @@ type host struct {
 	logs      []string
 	metrics   map[string]float64
 	stopped   error
+	state     store
 
 	// results holds the answers of http that have not been taken, by handle.
 	http       func(Request) Response
@@ -37,7 +38,10 @@ type host struct {
 }
 
 func newHost() *host {
-	return &host{unsettled: map[uint64]bool{}, metrics: map[string]float64{}, results: map[int32][]byte{}}
+	return &host{
+		unsettled: map[uint64]bool{}, metrics: map[string]float64{}, results: map[int32][]byte{},
+		state: store{keys: map[string]map[string]cell{}},
+	}
 }
 
 func (h *host) Input(payload []byte) {
@@ -46,6 +50,7 @@ func (h *host) Input(payload []byte) {
 		payload[:cap(payload)][i] = '?'
 	}
 	copy(payload, h.payload)
+	h.state.batch = payload
 }
 
 func (h *host) Log(level int32, line string) { h.logs = append(h.logs, levels[level]+": "+line) }
@@ -87,6 +92,7 @@ func (h *host) apply(op, flag byte, stream int, body reader) {
 		h.ack(body.uint64(), body.uint32())
 	case abi.OpFail:
 		if id := body.uint64(); h.settle(id) {
+			h.state.undo(id)
 			result.Fails = append(result.Fails, Fail{ID: id, Cause: causes[flag], Reason: string(body)})
 		}
 	case abi.OpExtend:
@@ -160,6 +166,7 @@ func (h *host) breach(format string, id uint64) {
 
 func (h *host) describe(description Tuple) {
 	h.kind = description["kind"].(string)
+	h.state.declared = description["state"] == true
 	for _, entry := range description["streams"].([]any) {
 		stream := shamal.Stream{Name: entry.(Tuple)["name"].(string)}
 		fields, _ := entry.(Tuple)["fields"].([]any)

@@ -1,6 +1,6 @@
 // Package shamaltest runs a component natively, for unit tests. It plays the
 // host's side of the ABI, so a test drives the code and the records that the
-// module will use. It knows nothing of WebAssembly, groupings, limits or replay.
+// module will use. It knows nothing of WebAssembly, routing, limits or replay.
 package shamaltest
 
 import (
@@ -25,6 +25,8 @@ type Options struct {
 	Inputs      []shamal.Input
 	DirectTasks map[string]int
 	Cursor      []byte
+	// GroupBy names the fields that make a Stateful bolt's key. With none, all tuples share one key.
+	GroupBy []string
 	// HTTP answers each request as it is sent. Without it, sending one is the call's Err.
 	HTTP func(Request) Response
 }
@@ -48,6 +50,7 @@ func Open(component shamal.Component, options Options) (*Task, error) {
 	t := &Task{host: newHost(), inputs: slices.Clone(options.Inputs), nextID: 1}
 	t.host.kind, t.host.streams = describer.host.kind, describer.host.streams
 	t.host.http = options.HTTP
+	t.host.state.declared, t.host.state.groupBy = describer.host.state.declared, slices.Clone(options.GroupBy)
 	if len(t.inputs) == 0 && t.host.kind == "bolt" {
 		t.inputs = []shamal.Input{{Component: "input", Stream: "default"}}
 	}
@@ -100,9 +103,14 @@ func (t *Task) ExecuteFrom(input int, tuples ...Tuple) Result {
 		return Result{Err: fmt.Errorf("there is no input %d: Options.Inputs has %d", input, len(t.inputs))}
 	}
 	var ends, data []byte
+	state := &t.host.state
+	state.batchKeys = make([]string, len(tuples))
 	for i, tuple := range tuples {
 		var err error
-		if data, err = appendValue(data, tuple); err != nil {
+		if data, err = appendValue(data, tuple); err == nil && state.declared {
+			state.batchKeys[i], err = state.keyOf(tuple)
+		}
+		if err != nil {
 			return Result{Err: fmt.Errorf("tuple %d: %w", i, err)}
 		}
 		ends = abi.AppendUint32(ends, uint32(len(data)))

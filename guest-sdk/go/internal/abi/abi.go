@@ -58,6 +58,12 @@ const (
 	Error
 )
 
+// Which key state_next is asked for.
+const (
+	NextKey = iota
+	FirstKey
+)
+
 // Where a batch's header keeps each field.
 const (
 	BatchFirst    = 0
@@ -97,6 +103,14 @@ type Network interface {
 	Wait(handle int32) (size int32)
 	// Take drops the result if given no room for it.
 	Take(handle int32, result []byte)
+}
+
+// State is what a guest imports for keyed state. A module calls the imports
+// directly, which is faster, and lets the linker drop them.
+type State interface {
+	StateGet(name string, room []byte) (size int32)
+	StatePut(name string, value []byte, ttlMillis int64)
+	StateNext(first int32, room []byte) (size int32)
 }
 
 // Guest is what a guest exports.

@@ -158,3 +158,33 @@ func TestGuestsLinkOnlySmallStandardPackages(t *testing.T) {
 		}
 	}
 }
+
+// countingHost has one cell, and counts the calls that reach it.
+type countingHost struct {
+	*bareHost
+	abi.State
+	value      []byte
+	gets, puts int
+}
+
+func (h *countingHost) StateGet(_ string, room []byte) int32 {
+	h.gets++
+	return int32(copy(room, h.value))
+}
+
+func (h *countingHost) StatePut(_ string, value []byte, _ int64) {
+	h.puts++
+	h.value = append(h.value[:0], value...)
+}
+
+func TestACountTakesTwoHostCallsAndAllocatesNothing(t *testing.T) {
+	const tuples, runs = 5000, 9
+	h := &countingHost{bareHost: newBareHost(count)}
+	context := h.payload
+	h.guest = abi.Connect(count, h)
+	h.call(2, context)
+	batch := batchOf(tuples, []byte{0x80})
+	allocations := testing.AllocsPerRun(runs, func() { h.execute(batch) })
+	// AllocsPerRun makes one run more, to warm up.
+	same(t, []any{allocations, h.gets, h.puts, h.value, len(h.flushes)}, []any{0.0, 50000, 50000, []byte{0xcd, 0xc3, 0x50}, 1})
+}

@@ -5,6 +5,7 @@ use crate::ahead::{Ahead, Reply};
 use crate::batch::Batch;
 use crate::export::Component;
 use crate::route::Anchor;
+use crate::state::{Keys, State};
 use crate::task::derefs_to_task;
 use crate::{Fields, Request, Response, Result, Route, Stream, Task, Tuple, host};
 
@@ -16,6 +17,9 @@ use crate::{Fields, Request, Response, Result, Route, Stream, Task, Tuple, host}
 pub trait Bolt: Sized {
     /// The streams that it emits on.
     const STREAMS: &[Stream] = &[Stream::DEFAULT];
+
+    /// Says that it keeps [`State`]. Every input must then be grouped by `fields` or `global`.
+    const STATE: bool = false;
 
     /// Makes the bolt of one task.
     fn open(task: &mut Task) -> Result<Self>;
@@ -33,12 +37,12 @@ pub trait Bolt: Sized {
     /// have been flushed.
     fn execute(&mut self, input: Tuple, out: &mut Output) -> Result;
 
-    /// Runs at each `tick` of the topology file. Its emits are not tracked.
+    /// Runs at each `tick` of the topology file. Its emits are tracked only if it keeps state.
     fn tick(&mut self, out: &mut Output) -> Result {
         Ok(())
     }
 
-    /// Runs when upstream is waiting, any number of times. Its emits are not tracked.
+    /// Runs when upstream is waiting, any number of times. Its emits are as in `tick`.
     fn drain(&mut self, out: &mut Output) -> Result {
         Ok(())
     }
@@ -60,6 +64,7 @@ pub struct Output {
     /// The id of the tuple that is being executed.
     current: Option<Anchor>,
     reply: Reply,
+    state: State,
 }
 
 derefs_to_task!(Output);
@@ -104,6 +109,17 @@ impl Output {
     /// If `execute` never asks, the request is still waited for, and its error fails the tuple.
     pub fn response(&mut self) -> Result<Response> {
         self.reply.response()
+    }
+
+    /// Returns the cells of the current key. The bolt must set `STATE`.
+    #[inline(always)]
+    pub fn state(&mut self) -> &mut State {
+        &mut self.state
+    }
+
+    /// Begins a walk over the task's keys, in `tick`, `drain` or `finish`.
+    pub fn keys(&mut self) -> Keys {
+        Keys::new()
     }
 
     #[inline(always)]
@@ -160,10 +176,11 @@ impl<B: Bolt> Running<B> {
 impl<B: Bolt> Component for Running<B> {
     const KIND: &str = "bolt";
     const STREAMS: &[Stream] = B::STREAMS;
+    const STATE: bool = B::STATE;
 
     fn open(mut task: Task) -> Result<Self> {
         let bolt = B::open(&mut task)?;
-        let out = Output { task, current: None, reply: Reply::None };
+        let out = Output { task, current: None, reply: Reply::None, state: State::new(B::STATE) };
         Ok(Self { bolt, out, ahead: Ahead::default(), payload: Vec::new() })
     }
 

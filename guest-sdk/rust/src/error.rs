@@ -55,6 +55,11 @@ impl Error {
         self.about(format_args!("field \"{name}\""))
     }
 
+    #[cold]
+    pub(crate) fn in_cell(self, name: &str) -> Self {
+        self.about(format_args!("cell \"{name}\""))
+    }
+
     pub(crate) fn in_tuple(mut self, id: u64) -> Self {
         self.0.tuple = id;
         self

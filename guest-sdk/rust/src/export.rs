@@ -29,6 +29,7 @@ macro_rules! export {
 pub trait Component: Sized {
     const KIND: &str;
     const STREAMS: &[Stream];
+    const STATE: bool = false;
 
     fn open(task: Task) -> Result<Self>;
     fn task(&mut self) -> &mut Task;
@@ -49,8 +50,12 @@ pub fn call<C: Component>(running: &mut Option<C>, call: u32, size: usize) -> i3
 fn dispatch<C: Component>(running: &mut Option<C>, call: u32, size: usize) -> Result<i32> {
     let mut answer = 0;
     match (call, running.as_mut()) {
-        (call::DESCRIBE, _) => stream::describe(C::KIND, C::STREAMS),
-        (call::OPEN, _) => *running = Some(C::open(Task::new(size, C::STREAMS)?)?),
+        (call::DESCRIBE, _) => stream::describe(C::KIND, C::STREAMS, C::STATE),
+        (call::OPEN, _) => {
+            let mut task = Task::new(size, C::STREAMS)?;
+            task.records.keeps_state = C::STATE;
+            *running = Some(C::open(task)?);
+        }
         (_, Some(component)) => answer = component.call(call, size)?,
         (_, None) => {}
     }

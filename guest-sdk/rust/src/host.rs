@@ -1,6 +1,7 @@
 //! The module's imports.
 
 pub use imports::{abort, http_cancel, http_result, http_send, input, log, output, start};
+pub use imports::{state_get, state_next, state_put};
 
 #[cfg(target_family = "wasm")]
 mod imports {
@@ -22,6 +23,18 @@ mod imports {
         fn shamal_http_wait(handle: u32) -> usize;
         #[link_name = "http_take"]
         fn shamal_http_take(handle: u32, ptr: *mut u8, size: usize);
+        #[link_name = "state_get"]
+        fn shamal_state_get(name: *const u8, name_size: usize, ptr: *mut u8, size: usize) -> usize;
+        #[link_name = "state_put"]
+        fn shamal_state_put(
+            name: *const u8,
+            name_size: usize,
+            ptr: *const u8,
+            size: usize,
+            ttl: i64,
+        );
+        #[link_name = "state_next"]
+        fn shamal_state_next(first: u32, ptr: *mut u8, size: usize) -> usize;
     }
 
     unsafe extern "C" {
@@ -92,6 +105,40 @@ mod imports {
         // SAFETY: with size 0 the host writes nothing.
         unsafe { shamal_http_take(handle, std::ptr::null_mut(), 0) }
     }
+
+    /// Replaces `value` with a cell's, which is empty if it has none.
+    #[inline(always)]
+    pub fn state_get(name: &str, value: &mut Vec<u8>) {
+        // SAFETY: the host reads the name, and does as `fill` asks.
+        unsafe { fill(value, |ptr, room| shamal_state_get(name.as_ptr(), name.len(), ptr, room)) }
+    }
+
+    #[inline(always)]
+    pub fn state_put(name: &str, value: &[u8], ttl_ms: i64) {
+        // SAFETY: the host only reads the ranges.
+        unsafe { shamal_state_put(name.as_ptr(), name.len(), value.as_ptr(), value.len(), ttl_ms) }
+    }
+
+    /// Replaces `key` with the first or the next, which is empty if there is none.
+    pub fn state_next(first: bool, key: &mut Vec<u8>) {
+        // SAFETY: the host does as `fill` asks.
+        unsafe { fill(key, |ptr, room| shamal_state_next(first.into(), ptr, room)) }
+    }
+
+    /// # Safety
+    /// `ask` must return a size, and write that many bytes if they fit the room that it is given.
+    #[inline(always)]
+    unsafe fn fill(buffer: &mut Vec<u8>, ask: impl Fn(*mut u8, usize) -> usize) {
+        buffer.clear();
+        loop {
+            let size = ask(buffer.as_mut_ptr(), buffer.capacity());
+            if size <= buffer.capacity() {
+                // SAFETY: they fit, so they were written.
+                return unsafe { buffer.set_len(size) };
+            }
+            buffer.reserve(size);
+        }
+    }
 }
 
 /// A host in memory, so that a guest also compiles for `cargo test` and for editors.
@@ -99,12 +146,21 @@ mod imports {
 pub mod imports {
     use crate::abi::Level;
     use std::cell::RefCell;
+    use std::collections::BTreeMap;
+
+    /// The cells of each key, with their times to live. Nothing expires or is undone.
+    #[derive(Default)]
+    pub struct Store {
+        pub keys: BTreeMap<Vec<u8>, BTreeMap<String, (Vec<u8>, i64)>>,
+        pub current: Vec<u8>,
+    }
 
     thread_local! {
         pub static PAYLOAD: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
         pub static OUTPUTS: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
         /// Each request that was sent, until its handle is freed.
         pub static REQUESTS: RefCell<Vec<Option<Vec<u8>>>> = const { RefCell::new(Vec::new()) };
+        pub static STORE: RefCell<Store> = RefCell::default();
     }
 
     pub fn start() {}
@@ -142,5 +198,29 @@ pub mod imports {
     pub fn http_cancel(handle: u32) {
         let request = REQUESTS.with_borrow_mut(|requests| requests[handle as usize - 1].take());
         assert!(request.is_some(), "handle {handle} was freed twice");
+    }
+
+    pub fn state_get(name: &str, value: &mut Vec<u8>) {
+        *value = STORE.with_borrow(|store| {
+            let cell = store.keys.get(&store.current).and_then(|cells| cells.get(name));
+            cell.map(|(value, _)| value.clone()).unwrap_or_default()
+        });
+    }
+
+    pub fn state_put(name: &str, value: &[u8], ttl_ms: i64) {
+        STORE.with_borrow_mut(|store| {
+            let cells = store.keys.entry(store.current.clone()).or_default();
+            cells.insert(name.into(), (value.to_vec(), ttl_ms));
+            cells.retain(|_, (value, _)| !value.is_empty());
+            store.keys.retain(|_, cells| !cells.is_empty());
+        });
+    }
+
+    pub fn state_next(first: bool, key: &mut Vec<u8>) {
+        STORE.with_borrow_mut(|store| {
+            let next = store.keys.keys().find(|&key| first || *key > store.current);
+            *key = next.cloned().unwrap_or_default();
+            store.current.clone_from(key);
+        });
     }
 }

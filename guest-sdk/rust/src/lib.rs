@@ -51,6 +51,7 @@ mod route;
 #[cfg(feature = "serde")]
 mod serde;
 mod spout;
+mod state;
 mod stream;
 mod task;
 #[cfg(test)]
@@ -71,6 +72,7 @@ pub use response::Response;
 pub use rich::{Held, RichBolt, RichOutput};
 pub use route::Route;
 pub use spout::{Message, Next, Outcome, Source, Spout};
+pub use state::{Keys, State};
 pub use stream::Stream;
 pub use task::{Input, Task};
 pub use tuple::Tuple;

@@ -16,6 +16,8 @@ pub struct Records {
     /// between two acks do not keep them apart.
     acked_from: u64,
     acked: u32,
+    /// Has each fail handed over at once, since a late one would not undo its tuple's writes.
+    pub keeps_state: bool,
 }
 
 impl Records {
@@ -109,6 +111,9 @@ impl Records {
             to.put(id.to_le_bytes());
             to.bytes(error.brief().as_bytes());
         });
+        if self.keeps_state {
+            self.flush();
+        }
     }
 
     pub fn extend(&mut self, id: u64) {

@@ -5,6 +5,7 @@ use crate::ahead::{Ahead, Reply};
 use crate::batch::Batch;
 use crate::export::Component;
 use crate::route::Anchor;
+use crate::state::{Keys, State};
 use crate::task::derefs_to_task;
 use crate::{Decode, Error, Request, Response, Result, Route, Stream, Task, Tuple, host};
 use std::ops::Range;
@@ -18,6 +19,9 @@ use std::rc::Rc;
 pub trait RichBolt: Sized {
     /// The streams that it emits on.
     const STREAMS: &[Stream] = &[Stream::DEFAULT];
+
+    /// Says that it keeps [`State`]. Every input must then be grouped by `fields` or `global`.
+    const STATE: bool = false;
 
     /// Makes the bolt of one task.
     fn open(task: &mut Task) -> Result<Self>;
@@ -98,6 +102,7 @@ pub struct RichOutput {
     /// The id of the tuple being executed, until it is settled.
     unsettled: u64,
     reply: Reply,
+    state: State,
 }
 
 derefs_to_task!(RichOutput);
@@ -111,7 +116,8 @@ impl RichOutput {
         Route::new(&mut self.task, &self.anchors)
     }
 
-    /// Starts an emit that joins no tree. In `finish` it starts one.
+    /// Starts an emit that joins no tree. In `finish` it starts one, as it does in `tick` and
+    /// `drain` if the bolt keeps state.
     #[inline(always)]
     pub fn unanchored(&mut self) -> Route<'_> {
         Route::new(&mut self.task, &[])
@@ -142,6 +148,17 @@ impl RichOutput {
     /// is an error if that was nothing.
     pub fn response(&mut self) -> Result<Response> {
         self.reply.response()
+    }
+
+    /// Returns the cells of the current key. The bolt must set `STATE`.
+    #[inline(always)]
+    pub fn state(&mut self) -> &mut State {
+        &mut self.state
+    }
+
+    /// Begins a walk over the task's keys, in `tick`, `drain` or `finish`.
+    pub fn keys(&mut self) -> Keys {
+        Keys::new()
     }
 
     #[inline(always)]
@@ -205,6 +222,7 @@ impl<B: RichBolt> Running<B> {
 impl<B: RichBolt> Component for Running<B> {
     const KIND: &str = "bolt";
     const STREAMS: &[Stream] = B::STREAMS;
+    const STATE: bool = B::STATE;
 
     fn open(mut task: Task) -> Result<Self> {
         let bolt = B::open(&mut task)?;
@@ -214,6 +232,7 @@ impl<B: RichBolt> Component for Running<B> {
             first: None,
             unsettled: NO_TUPLE,
             reply: Reply::None,
+            state: State::new(B::STATE),
         };
         Ok(Self { bolt, out, ahead: Ahead::default(), payload: Rc::default() })
     }

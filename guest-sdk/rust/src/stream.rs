@@ -26,10 +26,14 @@ impl Stream {
     }
 }
 
-pub fn describe(kind: &str, streams: &[Stream]) {
+pub fn describe(kind: &str, streams: &[Stream], state: bool) {
     let mut records = Records::default();
     records.write(op::DESCRIPTION, 0, 0, |to| {
-        to.map(2);
+        to.map(2 + usize::from(state));
+        if state {
+            to.str("state");
+            true.encode(to);
+        }
         for text in ["kind", kind, "streams"] {
             to.str(text);
         }

@@ -8,6 +8,7 @@ use crate::writer::Writer;
 use crate::*;
 
 mod http;
+mod state;
 
 fn encoded(value: impl Encode) -> Vec<u8> {
     let mut bytes = Vec::new();

@@ -168,6 +168,32 @@ SHML_FN void shamal_progress(uint64_t done, uint64_t total);
 SHML_FN void shamal_wait(uint32_t milliseconds);
 SHML_FN void shamal_end_input(void);
 
+// ---- State, for a bolt with `.state = true`
+
+// These act on the cells of the current key: in execute that of the input, and otherwise the one
+// that shamal_next_key gave last. They are not for `request`.
+
+// Returns false if the cell has no value. What it reads is valid until your function returns or
+// moves to another key. A mistyped read rejects the input, or outside execute stops the instance.
+SHML_HOT bool shamal_state_get(const char *name, shamal_value *value);
+SHML_HOT int64_t shamal_state_get_int(const char *name, int64_t if_absent);
+SHML_HOT double shamal_state_get_float(const char *name, double if_absent);
+// Takes the place of shamal_emit: it puts each field of the draft in the cell of that name, and
+// clears the draft. Once shamal_ok is false, nothing is saved or deleted.
+SHML_FN void shamal_state_save(void);
+// The same, for values that expire after 1 ms or more.
+SHML_FN void shamal_state_save_for(int64_t milliseconds);
+SHML_HOT void shamal_state_delete(const char *name);
+
+// A walk over the task's keys, in tick, drain or finish. Walks cannot be nested.
+typedef struct {
+    uint32_t shml_walk;
+    bool shml_started, shml_ended;
+} shamal_keys;
+SHML_FN shamal_keys shamal_state_keys(void);
+// Moves to the next key, a map of the grouping fields that is valid until the next move.
+SHML_FN bool shamal_next_key(shamal_keys *keys, shamal_value *key);
+
 // ---- HTTP
 
 // These copy their arguments into a request, which is apart from the draft of a tuple. The first
@@ -266,6 +292,8 @@ typedef struct {
     // A bolt's. It runs in order, up to 64 tuples ahead of execute, and may make one HTTP request
     // for shamal_http_response. A tuple that it fails is not executed. It cannot emit, ack or keep.
     void (*request)(shamal_tuple in);
+    // Says that a bolt keeps state. Every input must then be grouped by `fields` or `global`.
+    bool state;
 } shamal_component;
 
 #define SHAMAL_FIELDS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -288,6 +316,10 @@ SHML_IMPORT("abort") SHML_NORETURN void shml_host_abort(const void *message, siz
 SHML_IMPORT("http_send") int32_t shml_host_http_send(const void *request, size_t size);
 SHML_IMPORT("http_wait") size_t shml_host_http_wait(int32_t handle);
 SHML_IMPORT("http_take") void shml_host_http_take(int32_t handle, void *to, size_t size);
+SHML_IMPORT("state_get") size_t shml_host_state_get(const void *name, size_t name_size, void *to, size_t size);
+SHML_IMPORT("state_put")
+void shml_host_state_put(const void *name, size_t name_size, const void *value, size_t size, int64_t ttl_ms);
+SHML_IMPORT("state_next") size_t shml_host_state_next(int32_t first, void *to, size_t size);
 
 typedef enum { SHML_BASIC, SHML_RICH, SHML_SPOUT } shml_role;
 enum {
@@ -322,7 +354,8 @@ enum {
     SHML_MAX_METRICS = 64,
     SHML_MAX_METRIC_NAME = 64,
     SHML_VERDICT_SIZE = 9,
-    SHML_WINDOW = 64
+    SHML_WINDOW = 64,
+    SHML_SMALL_VALUE = 1024
 };
 // What a draft's route has been given.
 enum { SHML_HAS_STREAM = 1, SHML_HAS_TASK = 2, SHML_HAS_ID = 4, SHML_UNTRACKED = 8, SHML_HAS_LINKS = 16 };
@@ -382,6 +415,13 @@ typedef struct {
     shml_turn turns[SHML_WINDOW];
 } shml_http;
 
+// What has been read of the current key's state. A block never moves, since the user has views of
+// it: when `block` is full it joins `full`, an array of shml_buffer, and a larger one follows.
+typedef struct {
+    shml_buffer block, full;
+    uint32_t walks;
+} shml_reads;
+
 typedef struct {
     const shamal_component *component;
     shml_role role;
@@ -396,7 +436,7 @@ typedef struct {
 
     // The tuple in execute, or 0. `plain` says that an unrouted draft is anchored to it.
     uint64_t current;
-    uint32_t input;
+    uint32_t input, current_slot;
     bool failed, plain;
 
     // The draft is apart from `out`, so that acks and flushes can come in the middle of one.
@@ -418,6 +458,7 @@ typedef struct {
     size_t reason_size;
     char reason[SHML_MAX_REASON];
     shml_http http;
+    shml_reads reads;
 } shml_state;
 
 // Weak, so that every file that includes this one shares it.
@@ -675,7 +716,8 @@ SHML_FN void shml_fail(shamal_tuple in, shamal_cause cause, shamal_str reason) {
     }
     shml_release(in);
     shml_write_fail(id, cause, reason);
-    shml_flush_if_full();
+    if (shml.component->state) shamal_flush(); // A late fail would not undo the tuple's writes.
+    else shml_flush_if_full();
 }
 
 SHML_FN void shamal_fail(shamal_tuple in, shamal_cause cause, const char *format, ...) {
@@ -832,8 +874,21 @@ SHML_HOT shml_head shml_head_of(shamal_value value) {
     return shml_read_head(value.shml_at);
 }
 
+SHML_FN bool shml_holds(shml_buffer block, const uint8_t *at) {
+    return (uintptr_t)at - (uintptr_t)block.data < block.size;
+}
+
+SHML_FN bool shml_is_state(shamal_value value) {
+    const shml_buffer *full = (const shml_buffer *)shml.reads.full.data;
+    for (size_t i = 0; i < shml.reads.full.size / sizeof *full; i++)
+        if (shml_holds(full[i], value.shml_at)) return true;
+    return shml_holds(shml.reads.block, value.shml_at);
+}
+
 SHML_COLD void shml_say_field(shamal_value owner, shamal_str name) {
-    shml_say(owner.shml_id == 0 ? "config field \"" : "field \"");
+    if (shml_is_state(owner)) shml_say("state ");
+    else if (owner.shml_id == 0) shml_say("config ");
+    shml_say("field \"");
     shml_say_str(name);
     shml_say("\"");
 }
@@ -1250,6 +1305,117 @@ SHML_FN void shamal_emit(void) {
     shml_flush_if_full();
 }
 
+// ---- State
+
+SHML_COLD SHML_NORETURN void shml_no_state(void) {
+    shml_stop(shml.component->state ? "a bolt cannot use state in request: do it in execute"
+                                    : "state is not declared: add `.state = true` to the bolt");
+}
+
+SHML_HOT void shml_require_state(void) {
+    if (__builtin_expect(!shml.component->state || shml.http.asking, 0)) shml_no_state();
+}
+
+SHML_COLD void shml_add_block(size_t size) {
+    shml_buffer last = shml.reads.block, block = {NULL, 0, 0};
+    memcpy(shml_reserve(&shml.reads.full, sizeof last), &last, sizeof last);
+    shml.reads.full.size += sizeof last;
+    shml_grow(&block, last.size + size);
+    shml.reads.block = block;
+}
+
+// Returns where at least `size` bytes can be read to.
+SHML_HOT uint8_t *shml_read_room(size_t size) {
+    if (__builtin_expect(shml.reads.block.capacity - shml.reads.block.size < size, 0)) shml_add_block(size);
+    return shml.reads.block.data + shml.reads.block.size;
+}
+
+SHML_COLD void shml_free_blocks(void) {
+    const shml_buffer *full = (const shml_buffer *)shml.reads.full.data;
+    for (size_t i = 0; i < shml.reads.full.size / sizeof *full; i++) free(full[i].data);
+    shml.reads.full.size = 0;
+}
+
+SHML_HOT void shml_forget_reads(void) {
+    shml.reads.block.size = 0;
+    if (__builtin_expect(shml.reads.full.size != 0, 0)) shml_free_blocks();
+}
+
+// The name is kept before the value, as in a map, for the message of a mistyped read.
+SHML_FN bool shml_state_get(shamal_str name, shamal_value *value) {
+    shml_require_state();
+    for (size_t size = SHML_SMALL_VALUE;;) {
+        uint8_t *key = shml_read_room(SHML_MAX_HEAD + name.size + size), *to = shml_string(key, name);
+        size_t room = shml.reads.block.capacity - (size_t)(to - shml.reads.block.data);
+        size = shml_host_state_get(name.data, name.size, to, room);
+        if (size > room) continue;
+        if (size == 0) *to = 0xc0; // A caller that ignores the answer reads nil.
+        shml_commit(&shml.reads.block, to + size + (size == 0));
+        shamal_value read = {to, key, shml.current, shml.current_slot};
+        *value = read;
+        return size != 0;
+    }
+}
+
+SHML_HOT bool shamal_state_get(const char *name, shamal_value *value) {
+    return shml_state_get(shamal_cstr(name), value);
+}
+
+SHML_HOT int64_t shamal_state_get_int(const char *name, int64_t if_absent) {
+    shamal_value value;
+    return shamal_state_get(name, &value) ? shamal_as_int(value) : if_absent;
+}
+
+SHML_HOT double shamal_state_get_float(const char *name, double if_absent) {
+    shamal_value value;
+    return shamal_state_get(name, &value) ? shamal_as_float(value) : if_absent;
+}
+
+// A failed tuple's fail has been handed over, so nothing would undo a write that came after it.
+SHML_HOT void shml_state_put(shamal_str name, const uint8_t *value, size_t size, int64_t ttl_ms) {
+    shml_require_state();
+    if (!shml.failed) shml_host_state_put(name.data, name.size, value, size, ttl_ms);
+}
+
+SHML_FN void shml_save(int64_t ttl_ms) {
+    if (shml.outer.size != 0 && !shml.failed) shml_stop("an array or map is still open: call shamal_end before saving");
+    const uint8_t *at = shml.draft.data;
+    for (uint32_t left = shml.failed ? 0 : shml.level.items / 2; left > 0; left--) {
+        shml_head name = shml_read_head(at);
+        const uint8_t *value = name.body + name.number;
+        at = left == 1 ? shml.draft.data + shml.draft.size : shml_skip(value);
+        shml_state_put(shml_body(name), value, (size_t)(at - value), ttl_ms);
+    }
+    shml_clear_draft();
+}
+
+SHML_FN void shamal_state_save(void) { shml_save(0); }
+SHML_FN void shamal_state_save_for(int64_t milliseconds) { shml_save(milliseconds < 1 ? 1 : milliseconds); }
+SHML_HOT void shamal_state_delete(const char *name) { shml_state_put(shamal_cstr(name), NULL, 0, 0); }
+
+SHML_FN shamal_keys shamal_state_keys(void) {
+    shml_require_state();
+    shamal_keys keys = {++shml.reads.walks, false, false};
+    return keys;
+}
+
+SHML_FN bool shamal_next_key(shamal_keys *keys, shamal_value *key) {
+    if (keys->shml_walk != shml.reads.walks) shml_stop("walks over keys cannot be nested: end one first");
+    shml_forget_reads();
+    for (size_t size = SHML_SMALL_VALUE; !keys->shml_ended;) {
+        uint8_t *to = shml_read_room(size);
+        size = shml_host_state_next(!keys->shml_started, to, shml.reads.block.capacity);
+        keys->shml_ended = size == 0;
+        if (size == 0 || size > shml.reads.block.capacity) continue;
+        shml.reads.block.size = size;
+        shamal_value read = {to, NULL, 0, 0};
+        *key = read;
+        keys->shml_started = true;
+        return true;
+    }
+    return false;
+}
+
 // ---- Spouts
 
 SHML_FN uint32_t shamal_room(void) { return shml.room; }
@@ -1614,6 +1780,7 @@ SHML_COLD void shml_describe_name(const char *key, const char *name) { shamal_pu
 
 SHML_COLD void shml_describe(void) {
     shml_describe_name("kind", shml.role == SHML_SPOUT ? "spout" : "bolt");
+    if (shml.component->state) shamal_put_bool("state", true);
     shamal_begin_array("streams");
     for (int32_t i = 0; shml_stream_at(i).name; i++) {
         shamal_stream stream = shml_stream_at(i);
@@ -1635,11 +1802,11 @@ SHML_COLD void shml_adopt(const shamal_component *component, shml_role role) {
     shml.component = component;
     shml.role = role;
     shml.default_stream = shml_find_stream("default");
-    bool for_bolt =
-        component->execute || component->tick || component->drain || component->finish || component->request;
+    bool for_bolt = component->execute || component->tick || component->drain || component->finish ||
+                    component->request || component->state;
     bool for_spout = component->next || component->verdict || component->activate || component->deactivate;
     if (role == SHML_SPOUT && (!component->next || for_bolt))
-        shml_stop("a spout needs .next, and has no .request, .execute, .tick, .drain or .finish");
+        shml_stop("a spout needs .next, and has no .request, .execute, .tick, .drain, .finish or .state");
     if (role != SHML_SPOUT && (!component->execute || for_spout))
         shml_stop("a bolt needs .execute, and has no .next, .verdict, .activate or .deactivate");
 }
@@ -1662,6 +1829,10 @@ SHML_HOT void shml_execute(const shamal_component *component, shml_role role, si
         start = shml_load32(ends);
         shml.current = in.shml_id;
         shml.plain = role == SHML_BASIC && shml.default_stream >= 0;
+        if (component->state) {
+            shml.current_slot = in.shml_slot;
+            shml_forget_reads();
+        }
         component->execute(in);
         // A request that execute did not ask about may still matter.
         if (component->request && shml.http.handle != 0) shamal_http_answered(in, shamal_http_response());
@@ -1673,7 +1844,7 @@ SHML_HOT void shml_execute(const shamal_component *component, shml_role role, si
         shml_clear_draft();
         shml_flush_if_full();
     }
-    shml.current = 0;
+    shml.current = shml.current_slot = 0;
     shml.plain = false;
 }
 

@@ -61,3 +61,25 @@ cases:
     input: [{op: none}, {op: emit}, {op: ack}]
     emits: [{op: none}]
     fails: [{input: 2, reason: cannot emit in request}, {input: 3, reason: cannot ack in request}]
+  - name: each field of a draft is saved as a cell, and a value outlives later reads
+    component: state
+    input:
+      - {key: x, op: save, cells: {a: [1, {c: 2}], b: text}}
+      - {key: y, op: add}
+      - {key: x, op: read}
+      - {key: y, op: read}
+    emits: [{a: [1, {c: 2}], b: text}, {a: 1.5}]
+  - name: a rich bolt's fail undoes its writes
+    component: state
+    input: [{key: x, op: add}, {key: x, op: refuse, cells: {a: 7, b: 8}}, {key: x, op: read}]
+    emits: [{a: 1.5}]
+    fails: [{input: 2, cause: reject, reason: refused}]
+  - name: a mistyped cell rejects the input, and is not written over
+    component: state
+    input: [{key: x, op: save, cells: {a: text}}, {key: x, op: add}, {key: x, op: read}]
+    emits: [{a: text}]
+    fails: [{input: 2, cause: reject, reason: 'state field "a" has a string in place of a number'}]
+  - name: a hook has no state
+    component: state
+    input: [{key: x, op: early}]
+    fails: [{input: 1, reason: cannot use state in request}]

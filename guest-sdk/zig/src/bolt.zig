@@ -8,11 +8,15 @@ const host = @import("host.zig");
 const http = @import("http.zig");
 const lifetime = @import("lifetime.zig");
 const records = @import("records.zig");
+const state = @import("state.zig");
 const streams = @import("streams.zig");
 const Tuple = @import("tuple.zig").Tuple;
 
 /// A basic bolt's output. Emits are anchored to the input, which is acked or failed for it.
 pub const Output = struct {
+    /// The current key's cells, for a bolt that declares `keeps_state`.
+    state: state.State = .{},
+
     pub const Options = struct {
         stream: ?[]const u8 = null,
         /// For `grouping: direct`.
@@ -52,6 +56,9 @@ pub const Output = struct {
 
 /// A rich bolt's output. It anchors, acks and fails for itself, at once or in a later call.
 pub const RichOutput = struct {
+    /// The current key's cells, for a bolt that declares `keeps_state`.
+    state: state.State = .{},
+
     pub const Options = struct {
         /// It has no default, so that tracking is never dropped by accident.
         anchors: []const Tuple,
@@ -118,6 +125,7 @@ pub fn execute(bolt: anytype, comptime In: type, comptime Out: type, batch: []al
             if (has_hook) ahead.end();
         }
         lifetime.sweep();
+        if (comptime state.isDeclared(@TypeOf(bolt.*))) lifetime.forgetState();
         failure.forget();
         records.flushIfFull();
         start = end;

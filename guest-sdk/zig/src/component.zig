@@ -17,6 +17,7 @@ const Tuple = @import("tuple.zig").Tuple;
 ///
 ///     fields = .{"word"}                the default stream's fields
 ///     streams = [_]shamal.Stream{...}   any other streams
+///     keeps_state = true                a bolt's output has `state`, which the host keeps for each key
 ///     open() !Self                      without it, the state starts as .{}
 ///     close(*Self) !void
 ///
@@ -54,6 +55,7 @@ fn Instance(comptime Component: type) type {
     return struct {
         const is_spout = @hasDecl(Component, "next");
         const declared = streams.of(Component);
+        const keeps_state = !is_spout and @import("state.zig").isDeclared(Component);
         var state: Component = undefined;
 
         fn call(which: host.Call, size: usize) callconv(.c) i32 {
@@ -89,13 +91,15 @@ fn Instance(comptime Component: type) type {
 
         fn open(payload: []const u8) anyerror!void {
             streams.declare(declared);
+            records.keeps_state = keeps_state;
             try task.open(payload);
             state = if (@hasDecl(Component, "open")) try @as(anyerror!Component, Component.open()) else .{};
         }
 
         fn describe() void {
             const start = records.begin(.description, 0, 0);
-            encode.container(.map, 2);
+            encode.container(.map, if (keeps_state) 3 else 2);
+            if (keeps_state) inline for (.{ "state", true }) |part| encode.write(part);
             inline for (.{ "kind", if (is_spout) "spout" else "bolt", "streams" }) |text| encode.write(text);
             encode.container(.array, declared.len);
             for (declared) |stream| if (stream.fields == null) encode.write(.{ .name = stream.name }) else encode.write(stream);

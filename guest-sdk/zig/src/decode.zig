@@ -133,6 +133,7 @@ pub const Decoder = struct {
     }
 
     fn noun(d: Decoder) []const u8 {
+        if (d.owner.is_state) return "state field";
         return if (d.owner.id == 0) "config field" else "field";
     }
 

@@ -17,6 +17,9 @@ const imports = struct {
     extern "shamal" fn http_send(request: [*]const u8, size: usize) u32;
     extern "shamal" fn http_wait(handle: u32) usize;
     extern "shamal" fn http_take(handle: u32, to: ?[*]u8, size: usize) void;
+    extern "shamal" fn state_get(name: [*]const u8, name_size: usize, to: [*]u8, size: usize) usize;
+    extern "shamal" fn state_put(name: [*]const u8, name_size: usize, value: [*]const u8, size: usize, ttl_ms: i64) void;
+    extern "shamal" fn state_next(first: u32, to: [*]u8, size: usize) usize;
 };
 
 var payload: std.array_list.Aligned(u8, .@"8") = .empty;
@@ -49,6 +52,20 @@ pub fn httpResult(handle: u32, from: std.mem.Allocator) []const u8 {
 
 pub fn httpCancel(handle: u32) void {
     imports.http_take(handle, null, 0);
+}
+
+/// Returns the size of a cell's value, which is copied only if it fits.
+pub inline fn stateGet(name: []const u8, to: []u8) usize {
+    return imports.state_get(name.ptr, name.len, to.ptr, to.len);
+}
+
+pub inline fn statePut(name: []const u8, value: []const u8, ttl_ms: i64) void {
+    imports.state_put(name.ptr, name.len, value.ptr, value.len, ttl_ms);
+}
+
+/// Returns the size of a key, which is copied and moved to only if it fits.
+pub fn stateNext(first: bool, to: []u8) usize {
+    return imports.state_next(@intFromBool(first), to.ptr, to.len);
 }
 
 pub fn stop(message: []const u8) noreturn {

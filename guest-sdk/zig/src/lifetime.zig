@@ -9,12 +9,25 @@ pub var current: u64 = 0;
 var scratch_arena: std.heap.ArenaAllocator = .init(host.allocator);
 var scratch_is_used = false;
 var lasting_arena: std.heap.ArenaAllocator = .init(host.allocator);
+var state_arena: std.heap.ArenaAllocator = .init(host.allocator);
+var state_is_used = false;
 
 /// An allocator whose memory is freed when your function returns. What `open` takes is kept for ever.
 pub fn scratch() std.mem.Allocator {
     if (host.call == .open) return lasting_arena.allocator();
     scratch_is_used = true;
     return scratch_arena.allocator();
+}
+
+/// Has what is read of the current key's state. It is apart from `scratch` so that a walk can empty it at each key.
+pub fn stateAllocator() std.mem.Allocator {
+    state_is_used = true;
+    return state_arena.allocator();
+}
+
+pub inline fn forgetState() void {
+    if (state_is_used) _ = state_arena.reset(.{ .retain_with_limit = 1 << 20 });
+    state_is_used = false;
 }
 
 /// A rich bolt's copy of a tuple. Slots are reused but never freed, so a stale tuple can be told by its id.
@@ -34,6 +47,8 @@ pub const Owner = struct {
     /// A tuple's id, or 0 for the config.
     id: u64 = 0,
     slot: ?*Slot = null,
+    /// Says that the value is of a cell or a key. Its id is then that of the tuple in execute, or 0.
+    is_state: bool = false,
 
     pub inline fn assertLive(owner: Owner) void {
         if (owner.id != current and owner.id != 0 and owner.liveSlot() == null)
@@ -41,6 +56,7 @@ pub const Owner = struct {
     }
 
     pub fn allocator(owner: Owner) std.mem.Allocator {
+        if (owner.is_state) return stateAllocator();
         return if (owner.slot) |slot| slot.arena.allocator() else scratch();
     }
 

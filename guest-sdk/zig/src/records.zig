@@ -14,6 +14,8 @@ pub const no_batch = std.math.maxInt(u64);
 pub var mark: usize = 0;
 /// The first id of the batch in execute.
 pub var batch_first: u64 = no_batch;
+/// Has each fail handed over at once, since a late one would not undo its tuple's writes.
+pub var keeps_state = false;
 
 var first_ack: u64 = 0;
 var acks: u32 = 0;
@@ -72,6 +74,7 @@ pub fn fail(id: u64, cause: Cause, reason: []const u8) void {
     buffer.int(u64, id);
     buffer.bytes(reason);
     end(start);
+    if (keeps_state) flush();
 }
 
 pub fn extend(id: u64) void {

@@ -15,6 +15,9 @@ pub const RichOutput = @import("bolt.zig").RichOutput;
 pub const Source = @import("spout.zig").Source;
 pub const Outcome = @import("spout.zig").Outcome;
 
+pub const State = @import("state.zig").State;
+pub const Keys = @import("state.zig").Keys;
+
 pub const Tuple = @import("tuple.zig").Tuple;
 pub const Value = values.Value;
 pub const Any = values.Any;

@@ -58,3 +58,19 @@ cases:
     component: hook
     input: [{op: cancel}]
     fails: [{input: 1, cause: error, reason: was cancelled}]
+  - name: a cell is read as a struct that outlives later reads, and a rich bolt's fail undoes its writes
+    component: state
+    input:
+      - {key: x, op: save, visit: {page: home, times: [1, 2]}}
+      - {key: x, op: refuse}
+      - {key: x, op: read}
+      - {key: y, op: read}
+    emits:
+      - {visit: {page: home, times: [1, 2]}, note: a later read}
+      - {visit: null, note: null}
+      - {key: x, note: a later read}
+    fails: [{input: 2, cause: error, reason: Refused}]
+  - name: a mistyped cell rejects the input
+    component: state
+    input: [{key: x, op: save, visit: 5}, {key: x, op: read}]
+    fails: [{input: 2, cause: reject, reason: 'state field "visit" has an integer in place of a map'}]

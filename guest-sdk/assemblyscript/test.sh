@@ -4,7 +4,7 @@ set -eu
 cd "$(dirname "$0")"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-for guest in guest http rich-http; do
+for guest in guest http rich-http state; do
 	asc "test/$guest.ts" src/entry.ts --path src --transform ./src/transform.mjs --exportStart _initialize \
 		--optimizeLevel 1 --stackSize 16384 --outFile "$scratch/$guest.wasm"
 done

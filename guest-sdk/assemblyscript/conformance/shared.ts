@@ -1,7 +1,7 @@
-import { Component, register, Task } from "shamal";
+import { Component, register, Streams, Task } from "shamal";
 
-export function registerGuest(component: Component): void {
-  register(component).stream("default").stream("side", ["value"]);
+export function registerGuest(component: Component): Streams {
+  return register(component).stream("default").stream("side", ["value"]);
 }
 
 export function refuseIfAsked(task: Task): void {

@@ -18,3 +18,7 @@ bolts:
     module: http.wasm
     build: {lang: assemblyscript, dir: http}
     inputs: [{from: spout}]
+  state:
+    module: state.wasm
+    build: {lang: assemblyscript, dir: state}
+    inputs: [{from: spout, grouping: fields, fields: [key]}]

@@ -22,6 +22,7 @@ export class Host {
   logs = [];
   #nextId = 1;
   #payload;
+  #payloadAt;
   #result;
   #exports;
 
@@ -31,7 +32,10 @@ export class Host {
     this.#exports = new WebAssembly.Instance(module, {
       shamal: {
         ...imports(view, () => this.#result),
-        input: (at, size) => this.#payload.copy(view(at, size)),
+        input: (at, size) => {
+          this.#payloadAt = at;
+          this.#payload.copy(view(at, size));
+        },
         output: (at, size) => this.#record(Buffer.from(view(at, size))),
         log: (_level, at, size) => this.logs.push(view(at, size).toString()),
         abort: (at, size) => {
@@ -45,6 +49,11 @@ export class Host {
     }).exports;
     this.#exports._initialize();
     this.#call(OPEN, pack({ topology: "t", component: "c", task: 0, tasks: 1, config: {} }));
+  }
+
+  /** The index in its batch of the tuple that is being executed. */
+  get position() {
+    return Buffer.from(this.#exports.memory.buffer).readUInt32LE(this.#payloadAt + 16);
   }
 
   get memorySize() {

@@ -24,10 +24,10 @@ export abstract class Bolt extends Component {
   /** Handles one tuple. Returning acks it. A bad field, `fail`, `reject` or `unavailable` fails it. */
   abstract execute(input: Tuple, out: Output): void;
 
-  /** Runs at each `tick` of the topology file. Its emits are not tracked. */
+  /** Runs at each `tick` of the topology file. Its emits are tracked only if it keeps state. */
   tick(out: Output): void {}
 
-  /** Runs when upstream is waiting, any number of times. Its emits are not tracked. */
+  /** Runs when upstream is waiting, any number of times. Its emits are as in `tick`. */
   drain(out: Output): void {}
 
   /** Runs once, at the end of finite input. Each emit starts a tracked tree. */

@@ -9,6 +9,7 @@ export { fetch, Pending, send } from "./pending";
 export { Request } from "./request";
 export { Response } from "./response";
 export { Source } from "./source";
+export { Keys, State } from "./state";
 export { Streams } from "./streams";
 export { Input, Task } from "./task";
 export { Tuple } from "./tuple";

@@ -5,12 +5,18 @@ import { panic } from "./host";
 import { Pending } from "./pending";
 import { ack, begin, end, flush, Op, records, writeAcks, writeExtend, writeFail } from "./records";
 import { Response } from "./response";
+import { currentState, State } from "./state";
 import { streams } from "./streams";
 import { Tuple } from "./tuple";
 
 /** Where a Bolt emits. Calls add to one emit, in any order, until `emit` sends it. */
 @final
 export class Output {
+  /** The current key's cells, for a bolt that is registered with `keepsState`. */
+  get state(): State {
+    return currentState();
+  }
+
   /** Adds a field: anything that `Tuple.get` reads, a Tuple, or any kind of array. Null is nil. */
   @inline
   set<T>(name: string, value: T): Output {
@@ -71,6 +77,11 @@ export class Output {
 /** Where a RichBolt emits and settles. Each emit needs `anchor`, `anchorAll` or `unanchored`. */
 @final
 export class RichOutput {
+  /** The current key's cells, for a bolt that is registered with `keepsState`. */
+  get state(): State {
+    return currentState();
+  }
+
   /** Adds a field, as `Output.set` does. */
   @inline
   set<T>(name: string, value: T): RichOutput {
@@ -109,7 +120,7 @@ export class RichOutput {
     return this;
   }
 
-  /** Joins no tree. In `finish` it starts one. */
+  /** Joins no tree. In `finish` it starts one, as it does in `tick` and `drain` if the bolt keeps state. */
   unanchored(): RichOutput {
     draft.tracking = Tracking.None;
     return this;
@@ -183,7 +194,7 @@ function emitFromInput(): void {
 }
 
 function idOf(tuple: Tuple): u64 {
-  if (tuple._id === 0) panic("the config is no input: it cannot be anchored to, settled or extended");
+  if (tuple._id === 0) panic("the config or a key is no input: it cannot be anchored to, settled or extended");
   return tuple._id;
 }
 

@@ -29,6 +29,13 @@ let ackFirst: u64 = 0;
 let ackCount: u32 = 0;
 /** Acks merge from this id on, because a run must lie within the current batch. */
 let mergeFrom: u64 = u64.MAX_VALUE;
+/** Whether each fail is handed over at once. */
+let failsAtOnce: bool = false;
+
+/** For a bolt with state: a late fail would not undo its tuple's writes. */
+export function handOverFailsAtOnce(): void {
+  failsAtOnce = true;
+}
 
 /** Starts a record, and returns what `end` needs. */
 export function begin(op: Op, flag: u32, stream: u32): usize {
@@ -112,6 +119,7 @@ export function writeFail(id: u64, cause: Cause, reason: string): void {
   records.put<u64>(id);
   records.text(shorten(reason));
   end(start);
+  if (failsAtOnce) flush();
 }
 
 export function writeExtend(id: u64): void {

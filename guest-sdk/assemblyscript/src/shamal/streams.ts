@@ -1,6 +1,6 @@
 import { encode, encodeText, mapHead } from "./encode";
 import { panic } from "./host";
-import { begin, end, Op, records } from "./records";
+import { begin, end, handOverFailsAtOnce, Op, records } from "./records";
 import { Value } from "./value";
 
 const DEFAULT = "default";
@@ -14,6 +14,7 @@ export class Streams {
   private names: string[] = [];
   private declarations: Map<string, Value>[] = [];
   private sealed: bool = false;
+  private stateful: bool = false;
 
   /** Declares a stream. Its fields are optional, and let `shamal validate` check groupings. */
   stream(name: string, fields: string[] = []): Streams {
@@ -25,6 +26,14 @@ export class Streams {
     if (name === DEFAULT) defaultIndex = this.names.length;
     this.names.push(name);
     this.declarations.push(declaration);
+    return this;
+  }
+
+  /** Declares that the bolt keeps state. Every input must then be grouped by `fields` or `global`. */
+  keepsState(): Streams {
+    if (this.sealed) panic("state is declared too late: declare it at the top level, with register");
+    this.stateful = true;
+    handOverFailsAtOnce();
     return this;
   }
 
@@ -41,7 +50,11 @@ export class Streams {
 
   _describe(kind: string): void {
     const start = begin(Op.Description, 0, 0);
-    mapHead(records, 2);
+    mapHead(records, this.stateful ? 3 : 2);
+    if (this.stateful) {
+      encodeText(records, "state");
+      encode(records, true);
+    }
     encodeText(records, "kind");
     encodeText(records, kind);
     encodeText(records, "streams");

@@ -11,6 +11,8 @@ const MAX_NAMES_SHOWN = 16;
 @final
 export class Tuple {
   _settled: bool = false;
+  /** Says that it is a key, or holds a cell's value. */
+  _isState: bool = false;
   _exchange: Exchange | null = null;
 
   constructor(
@@ -59,7 +61,7 @@ export class Tuple {
 
   /** The stream that the tuple came from. */
   get input(): Input {
-    if (this._id === 0) panic("the config came from no input");
+    if (this._id === 0) panic(`${this._isState ? "a key" : "the config"} came from no input`);
     return currentTask().inputs[this._input];
   }
 
@@ -69,6 +71,7 @@ export class Tuple {
   }
 
   _refuse(field: string, problem: string): void {
+    if (this._isState) reject(`state field "${field}" ${problem}`);
     if (this._id === 0) panic(`${this === currentTask().config ? "config key" : "value"} "${field}" ${problem}`);
     const why = `field "${field}" ${problem}`;
     if (this._id === executing) reject(why);

@@ -5,4 +5,4 @@ cd "$(dirname "$0")"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 go build -o "$scratch/shamal" ../../cmd/shamal
-SHAMAL=$scratch/shamal node --test test/http.test.mjs
+SHAMAL=$scratch/shamal node --test test/*.test.mjs

@@ -26,3 +26,9 @@ bolts:
       build: { lang: js, dir: http },
       inputs: [{ from: spout }],
     }
+  state:
+    {
+      module: state.wasm,
+      build: { lang: js, dir: state },
+      inputs: [{ from: spout, grouping: fields, fields: [key] }],
+    }

@@ -4,11 +4,17 @@
 /** @import { BoltDefinition, Input, Output, RichOutput, Shape, Task, Tuple } from "./shamal.js" */
 /** @typedef {BoltDefinition<Shape, Output | RichOutput> & { execute(tuple: Tuple, out: object): unknown, request?(tuple: Tuple, task: Task): unknown }} Bolt */
 import { askAhead } from "./ahead.js";
-import { failWith, panic, stopIfOutOfMemory } from "./errors.js";
+import {
+  failWith,
+  handOverFailsAtOnce,
+  panic,
+  stopIfOutOfMemory,
+} from "./errors.js";
 import { host } from "./host.js";
 import { inspect } from "./inspect.js";
 import { abandon, complete } from "./promises.js";
 import { compileShape, FieldError } from "./shape.js";
+import { noState, openState } from "./state.js";
 import { newRouter } from "./task.js";
 
 const COUNT_OFFSET = 8;
@@ -27,6 +33,8 @@ export function openBolt(component, task) {
   let current;
   /** @type {WeakMap<Tuple, Asked>} For a rich bolt's tuples. */
   const askedFor = new WeakMap();
+  /** Is false in `request`, whose tuple is not the one that the host is at. */
+  let executing = false;
   const out = {
     ...task,
     ...(rich ? richMethods(component, askedFor) : basicMethods(component)),
@@ -34,16 +42,22 @@ export function openBolt(component, task) {
     input: undefined,
     flush: host.flush,
     response: () => current?.response(),
+    state: component.state ? openState(() => executing) : noState,
   };
+  if (component.state) {
+    handOverFailsAtOnce();
+  }
 
   function execute() {
     const header = new DataView(host.payload(INPUT_OFFSET + 4));
     out.input = task.inputs[header.getUint32(INPUT_OFFSET, true)];
+    executing = !definition.request;
     if (definition.request) {
       executeAhead(header.getUint32(COUNT_OFFSET, true));
     } else {
       executeInTurn();
     }
+    executing = false;
     out.input = undefined;
   }
 
@@ -72,6 +86,7 @@ export function openBolt(component, task) {
   function executeAhead(count) {
     for (current of askAhead(count, request)) {
       const t = /** @type {Tuple} */ (host.nextTuple(rich));
+      executing = true;
       try {
         current.rethrow();
         check?.(t, t);
@@ -89,6 +104,7 @@ export function openBolt(component, task) {
         (rich ? failRich : failBasic)(error, t);
       }
       current = undefined;
+      executing = false;
     }
   }
 

@@ -6,13 +6,14 @@ const BOLT = [
   "execute",
   "input",
   "request",
+  "state",
   "tick",
   "drain",
   "finish",
   ...COMMON,
 ];
 const SPOUT = ["next", "verdict", "activate", "deactivate", ...COMMON];
-const DATA = ["fields", "streams", "input"];
+const DATA = ["fields", "streams", "input", "state"];
 
 export class Component {
   /**
@@ -25,6 +26,7 @@ export class Component {
     this.kind = kind;
     this.definition = definition;
     this.rich = rich;
+    this.state = Boolean(Reflect.get(definition, "state"));
     this.streams = listStreams(definition);
   }
 }

@@ -23,6 +23,13 @@ export function panic(message) {
   host.abort(withStack(inspect(message), new Error()));
 }
 
+let failsAtOnce = false;
+
+/** For a bolt with state: a late fail would not undo its tuple's writes. */
+export function handOverFailsAtOnce() {
+  failsAtOnce = true;
+}
+
 /**
  * @param {object | null} tuple
  * @param {unknown} error
@@ -31,6 +38,9 @@ export function failWith(tuple, error) {
   const cause =
     error instanceof Reject ? 1 : error instanceof Unavailable ? 2 : 0;
   host.fail(tuple, cause, reasonOf(error));
+  if (failsAtOnce) {
+    host.flush();
+  }
 }
 
 /**

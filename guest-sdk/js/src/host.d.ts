@@ -74,6 +74,10 @@ export const host: {
   /** Flushes what cannot be discarded any more, waits, and frees the handle. */
   httpWait(handle: number): Answer | NoAnswer;
   httpCancel(handle: number): void;
+  /** Undefined stands for no value, here and in `statePut`. */
+  stateGet(name: string): unknown;
+  statePut(name: string, value: unknown, ttl: number): void;
+  stateNext(first: boolean): Tuple | undefined;
   log(level: number, line: string): void;
   abort(message: string): never;
   encodeText(text: string): Uint8Array<ArrayBuffer>;

@@ -51,10 +51,10 @@ export function serve(component) {
       "the default export must be made by bolt, richBolt or spout",
     );
   }
-  const { kind, streams, definition } = component;
+  const { kind, streams, state, definition } = component;
   handlers.describe = () => {
     complete(undefined);
-    host.description({ kind, streams });
+    host.description({ kind, streams, state: state || undefined });
   };
   handlers.open = () => {
     allowRequests();

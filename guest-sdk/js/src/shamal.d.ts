@@ -159,7 +159,22 @@ export interface Route {
   task?: number;
 }
 
+/** The cells of the current key: in `execute` that of the input, and otherwise the one that `keys` gave last. */
+export interface State {
+  /** Returns a copy of a cell's value, or undefined if it has none. */
+  get(name: string): unknown;
+  /** The same, checked. Throws a Reject that names a mistyped cell. */
+  get<const T extends Type>(name: string, type: T): Checked<T> | undefined;
+  /** Sets a cell to anything that a field can be. With `ttl`, it expires after that many milliseconds, 1 at least. */
+  put(name: string, value: unknown, options?: { ttl?: number }): void;
+  delete(name: string): void;
+  /** In `tick`, `drain` and `finish`, walks the task's keys, each a tuple of the grouping fields. Walks cannot be nested. */
+  keys(): IterableIterator<Tuple>;
+}
+
 interface BoltTask extends Task {
+  /** For a bolt with `state: true`. */
+  readonly state: State;
   /** Where the tuple being executed came from. */
   readonly input: Input | undefined;
   /** Hands over what is buffered, now. */
@@ -228,6 +243,8 @@ type Wanted = string | Request | null | undefined;
 export interface BoltDefinition<S, Out> extends Definition {
   /** A tuple that does not fit is rejected, and `execute` does not see it. */
   input?: S;
+  /** Says that the bolt uses `out.state`. Every input must then be grouped by `fields` or `global`. */
+  state?: boolean;
   /**
    * Says what to fetch for a copy of a tuple, up to 64 tuples ahead of `execute`, so that their requests overlap.
    * If it throws, the tuple fails and is not executed.

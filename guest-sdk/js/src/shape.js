@@ -21,6 +21,12 @@ class Mismatch {
     this.path.unshift(step);
     return this;
   }
+
+  toString() {
+    const [name, ...inner] = this.path;
+    const place = inner.length > 0 ? ` at ${inner.join(".")}` : "";
+    return `"${name}"${place} ${this.problem}`;
+  }
 }
 
 export class FieldError extends Reject {
@@ -28,9 +34,8 @@ export class FieldError extends Reject {
    * @param {Tuple} tuple
    * @param {Mismatch} mismatch
    */
-  constructor(tuple, { path: [field, ...inner], problem }) {
-    const place = inner.length > 0 ? ` at ${inner.join(".")}` : "";
-    super(`field "${field}"${place} ${problem}`);
+  constructor(tuple, mismatch) {
+    super(`field ${mismatch}`);
     this.tuple = tuple;
   }
 }
@@ -188,4 +193,19 @@ export function read(from, shape) {
   const copy = { ...from };
   check(copy, from);
   return copy;
+}
+
+/**
+ * Returns a cell's value in its declared type.
+ * @param {string} name
+ * @param {unknown} value
+ * @param {Type} type
+ */
+export function checkCell(name, value, type) {
+  const check = compileType(type);
+  const checked = value === null && isOptional(type) ? null : check(value);
+  if (checked instanceof Mismatch) {
+    throw new Reject(`cell ${checked.under(name)}`);
+  }
+  return checked;
 }

@@ -4,7 +4,7 @@ import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
-const topology = (config) => ({
+const topology = (config, grouping) => ({
   name: "test",
   max_attempts: 1,
   spouts: { lines: { uses: "file", config: { path: "in", format: "jsonl" } } },
@@ -13,14 +13,14 @@ const topology = (config) => ({
       module: "guest.wasm",
       build: { lang: "js", dir: "." },
       config,
-      inputs: [{ from: "lines" }],
+      inputs: [{ from: "lines", ...grouping }],
     },
     out: { uses: "stdout", inputs: [{ from: "guest" }] },
   },
 });
 
 /** Returns the exit status, the log, what the bolt emitted, and its counts. */
-export async function run(script, config, tuples) {
+export async function run(script, config, tuples, grouping) {
   const cwd = await mkdtemp(join(tmpdir(), "shamal-js-"));
   try {
     const lines = tuples.map((tuple) => `${JSON.stringify(tuple)}\n`);
@@ -28,7 +28,7 @@ export async function run(script, config, tuples) {
     await writeFile(join(cwd, "index.js"), script);
     await writeFile(
       join(cwd, "topology.yaml"),
-      JSON.stringify(topology(config)),
+      JSON.stringify(topology(config, grouping)),
     );
     const args = ["run", "--report", "report", "--data-dir", "data"];
     const [error, stdout, log] = await new Promise((resolve) =>

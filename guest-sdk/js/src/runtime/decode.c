@@ -215,9 +215,13 @@ static JSValue read_value(Reader *r, JSAtom field) {
   }
 }
 
-JSValue decode_aside(JSContext *ctx, const uint8_t *data) {
+JSValue decode_field(JSContext *ctx, JSAtom field, const uint8_t *data) {
   Reader reader = {ctx, data};
-  return read_value(&reader, JS_ATOM_NULL);
+  return read_value(&reader, field);
+}
+
+JSValue decode_aside(JSContext *ctx, const uint8_t *data) {
+  return decode_field(ctx, JS_ATOM_NULL, data);
 }
 
 JSValue decode(JSContext *ctx, const uint8_t *data) {

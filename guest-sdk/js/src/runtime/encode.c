@@ -320,6 +320,12 @@ static bool write_value(Writer *w, JSAtom field, JSValueConst value) {
   }
 }
 
+bool encode_field(JSContext *ctx, Buffer *out, JSAtom field,
+                  JSValueConst value) {
+  Writer writer = {ctx, out, 0};
+  return write_value(&writer, field, value);
+}
+
 bool encode_tuple(JSContext *ctx, Buffer *out, JSValueConst tuple) {
   Writer writer = {ctx, out, 0};
   if (JS_IsObject(tuple) && is_plain(ctx, tuple)) {

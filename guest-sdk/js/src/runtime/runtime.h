@@ -55,11 +55,15 @@ static inline uint8_t *append(Buffer *buffer, size_t size) {
 JSValue decode(JSContext *ctx, const uint8_t *data);
 // decode_aside does not forget the floats of the latest tuple.
 JSValue decode_aside(JSContext *ctx, const uint8_t *data);
+// decode_field is decode_aside for a value that stands under a name.
+JSValue decode_field(JSContext *ctx, JSAtom field, const uint8_t *data);
 bool arrived_as_float(JSAtom field, double value);
 
 // encode.c. On false an exception is pending, and out holds part of a value.
 void encode_start(JSContext *ctx);
 bool encode_tuple(JSContext *ctx, Buffer *out, JSValueConst tuple);
+bool encode_field(JSContext *ctx, Buffer *out, JSAtom field,
+                  JSValueConst value);
 bool append_text(JSContext *ctx, Buffer *out, JSValueConst text);
 
 // http.c
@@ -83,6 +87,11 @@ NATIVE(native_message);
 NATIVE(native_record);
 NATIVE(native_description);
 NATIVE(native_flush);
+
+// state.c
+NATIVE(native_state_get);
+NATIVE(native_state_put);
+NATIVE(native_state_next);
 
 // system.c
 NATIVE(native_log);

@@ -53,7 +53,7 @@ linters:
             - {pkg: github.com/shamal-stream/shamal/internal, desc: transport knows nothing of topologies}
             - {pkg: github.com/shamal-stream/shamal/wasmhost, desc: transport knows no WASM}
         engine:
-          files: ["**/engine/**"]
+          files: ["**/engine/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/shamal-stream/shamal/acker

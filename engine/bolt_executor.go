@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"sync/atomic"
 	"time"
 )
 
@@ -22,6 +23,8 @@ type boltExecutor struct {
 	// listedRoots how many the inbox has been given.
 	newlyHeld   []uint64
 	listedRoots int
+	// woken says that some task is.
+	woken atomic.Bool
 }
 
 func (e *boltExecutor) run() error {
@@ -38,6 +41,11 @@ func (e *boltExecutor) run() error {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for e.worker.pace(e.worker.ctx); e.worker.ctx.Err() == nil; e.worker.pace(e.worker.ctx) {
+		if e.node.definition.Stateful || e.woken.Load() && e.woken.Swap(false) {
+			if err := e.eachTask((*boltTask).attend); err != nil {
+				return err
+			}
+		}
 		if d, ok := e.inbox.take(); ok {
 			if ended, err := e.deliver(d); ended || err != nil {
 				return err
@@ -61,6 +69,8 @@ func (e *boltExecutor) deliver(d delivery) (ended bool, err error) {
 	switch d.marker {
 	case noMarker:
 		return false, e.execute(d.batch)
+	case timeMarker:
+		return false, e.eachTask(func(t *boltTask) error { return t.hearWatermark(d.mark) })
 	case drainMarker:
 		if err = e.eachTask((*boltTask).drain); err == nil {
 			e.worker.markers.executorDrained(e.node)

@@ -21,9 +21,11 @@ func (t *boltTask) find(id component.ID) *anchor {
 }
 
 func (t *boltTask) Emit(stream, task int, anchors []component.ID, tuple []byte) error {
-	if t.finishing != nil {
-		// Every tree has settled by now, so no anchor could matter.
+	if t.rooting == rootingAll || t.rooting == rootingUnanchored && len(anchors) == 0 {
 		return t.emitResult(stream, task, tuple)
+	}
+	if t.node.timed {
+		t.inherit(anchors)
 	}
 	emitter := t.executor.emitter
 	to, err := emitter.destinations(stream, task, tuple)
@@ -133,9 +135,20 @@ func (t *boltTask) Ack(id component.ID) bool {
 		return t.settledUnknown(id, a, "acked", &t.tally.acked)
 	}
 	a.settled = true
-	if a.spoiled {
+	switch {
+	case a.spoiled:
 		t.tally.failed++
-	} else {
+	case t.state != nil:
+		t.tally.acked++
+		if t.inCall(id) {
+			t.state.Acked(id)
+		} else {
+			t.state.AckedEarlier()
+		}
+		for _, e := range a.edges {
+			t.state.ack(e.root, e.id^a.children)
+		}
+	default:
 		t.tally.acked++
 		for _, e := range a.edges {
 			t.executor.reports.ack(e.root, e.id^a.children)
@@ -145,10 +158,14 @@ func (t *boltTask) Ack(id component.ID) bool {
 	return true
 }
 
+func (t *boltTask) inCall(id component.ID) bool {
+	return uint64(id-t.call.first) < uint64(len(t.call.window))
+}
+
 // letGo notes a held tuple as settled. It is forgotten at the next flush, so
 // that an emit wrongly anchored to it before then can still fail its trees.
 func (t *boltTask) letGo(id component.ID) {
-	if uint64(id-t.call.first) >= uint64(len(t.call.window)) {
+	if !t.inCall(id) {
 		t.held.settled = append(t.held.settled, id)
 	}
 }
@@ -157,6 +174,9 @@ func (t *boltTask) Fail(id component.ID, cause component.Cause, reason string) b
 	a := t.find(id)
 	if a == nil || a.settled {
 		return t.settledUnknown(id, a, "failed", &t.tally.failed)
+	}
+	if t.state != nil {
+		t.state.Failed(id)
 	}
 	t.failAnchor(a, failure{cause: cause, by: t.node, reason: clipReason(reason)})
 	t.letGo(id)
@@ -209,10 +229,14 @@ func (t *boltTask) Extend(id component.ID) bool {
 // is safe: a parent's ack opens its children's edges.
 func (t *boltTask) Flush() error {
 	t.publishTally()
-	t.held.removeSettled()
+	if t.held.removeSettled(); t.state != nil {
+		t.state.flush()
+	}
 	t.executor.reports.flush()
-	if t.finishing != nil {
-		return t.finishing.flush()
+	if t.roots != nil {
+		if err := t.roots.flush(); err != nil {
+			return err
+		}
 	}
 	return t.executor.emitter.flush()
 }

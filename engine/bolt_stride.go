@@ -29,9 +29,9 @@ func (t *boltTask) callEnd(b *batch, from int) int {
 	return from + max(1, min(t.stride, fitting))
 }
 
-// pace sizes the next call by the last. Fewer tuples would not make its slowest
+// resize sizes the next call by the last. Fewer tuples would not make its slowest
 // request quicker, so that much time is allowed, for work and for waiting alike.
-func (t *boltTask) pace(count int, took time.Duration) {
+func (t *boltTask) resize(count int, took time.Duration) {
 	var wait component.Wait
 	if waiter, ok := t.bolt.(component.Waiter); ok {
 		wait = waiter.Waited()
@@ -65,7 +65,7 @@ func (in *inbox) gather(b *batch, enough int) {
 		}
 		if other := d.batch; other.task == b.task && other.input == b.input {
 			b.absorb(other)
-			other.data, other.ends, other.edges, other.edgeEnds = other.data[:0], other.ends[:0], other.edges[:0], other.edgeEnds[:0]
+			other.empty()
 		}
 	}
 	b.credit = credit

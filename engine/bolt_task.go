@@ -30,8 +30,19 @@ type boltTask struct {
 	held   heldTuples
 	input  component.Input
 	ends   []uint32
-	// finishing is set while emits without anchors start trees.
-	finishing *launcher
+	// roots is nil until the task starts a tree.
+	roots   *launcher
+	rooting rooting
+	woken   atomic.Bool
+
+	// state is nil unless the bolt is Stateful.
+	state *keeper
+	// watermark is that of the inputs, and latestTime the greatest of their tuples, if a window needs them.
+	watermark  mark
+	latestTime int64
+	// verdicts and moreDue are of a Windowed bolt's results.
+	verdicts []component.Verdict
+	moreDue  bool
 
 	anchors []*anchor
 	edges   []edge
@@ -77,7 +88,19 @@ func (t *boltTask) start() error {
 }
 
 func (t *boltTask) open() error {
-	bolt, err := openInstance(&t.task, t.node.definition.OpenBolt, t.context())
+	context := t.context()
+	context.Wake = func() {
+		t.woken.Store(true)
+		t.executor.woken.Store(true)
+		t.executor.inbox.ready.raise()
+	}
+	if t.state != nil {
+		context.State = t.state
+	}
+	if t.node.definition.Windowed {
+		t.launcher().instance, _ = t.source.newInstance()
+	}
+	bolt, err := openInstance(&t.task, t.node.definition.OpenBolt, context)
 	if err == nil {
 		t.bolt, t.fresh = bolt, true
 	}
@@ -114,7 +137,7 @@ func (t *boltTask) execute(b *batch) error {
 			return err
 		}
 		now := time.Now()
-		t.pace(to-from, now.Sub(began))
+		t.resize(to-from, now.Sub(began))
 		if err := t.Flush(); err != nil {
 			return err
 		}
@@ -122,6 +145,9 @@ func (t *boltTask) execute(b *batch) error {
 			return err
 		}
 		from = to
+	}
+	if t.node.definition.Windowed {
+		return t.advance(t.watermark.time, true)
 	}
 	return nil
 }
@@ -132,8 +158,8 @@ func (t *boltTask) execute(b *batch) error {
 func (t *boltTask) executeRange(b *batch, from, to int) error {
 	culpable := t.fresh && to-from == 1
 	err := t.callExecute(b, from, to)
-	if err == nil {
-		return nil
+	if stateErr := t.state.endCall(err); stateErr != nil || err == nil {
+		return stateErr
 	}
 	for i := from; i < to; i++ {
 		a := &t.call.tuples[i]
@@ -172,6 +198,12 @@ func (t *boltTask) callExecute(b *batch, from, to int) error {
 	window := t.call.tuples[from:to]
 	t.call.window, t.call.first, t.call.unanchored = window, t.nextID, false
 	t.input = component.Input{Source: b.input, First: t.nextID, Data: b.data[base:b.ends[to-1]], Ends: ends}
+	if len(b.stamps) > 0 {
+		t.input.Stamps = b.stamps[from:to]
+		for _, stamp := range t.input.Stamps {
+			t.latestTime = max(t.latestTime, stamp.Time)
+		}
+	}
 	t.nextID += component.ID(len(window))
 	t.fresh = false
 
@@ -219,38 +251,46 @@ func (t *boltTask) replace(err error, ofHeld failure, fruitless bool) error {
 }
 
 func (t *boltTask) tick() error {
-	err := t.bolt.Tick(t)
-	if err == nil {
+	broken, err := t.callWithoutInput(t.bolt.Tick, rootingUnanchored)
+	if broken == nil {
 		t.fruitless = 0
 	}
-	return t.afterCallWithoutInput(err)
+	return t.afterCallWithoutInput(broken, err)
 }
 
-func (t *boltTask) drain() error { return t.afterCallWithoutInput(t.bolt.Drain(t)) }
+func (t *boltTask) drain() error {
+	return t.afterCallWithoutInput(t.callWithoutInput(t.bolt.Drain, rootingUnanchored))
+}
 
 // afterCallWithoutInput shares the blame for a trap among the tuples that the bolt held.
-func (t *boltTask) afterCallWithoutInput(err error) error {
-	if err == nil {
+func (t *boltTask) afterCallWithoutInput(broken, err error) error {
+	switch {
+	case err != nil:
+		return err
+	case broken == nil:
 		return t.Flush()
 	}
-	f := t.failureOf(err)
+	f := t.failureOf(broken)
 	f.shared = true
-	return t.replace(err, f, t.fresh)
+	return t.replace(broken, f, t.fresh)
 }
 
 // endInput drains the bolt, and at the end of finite input finishes it. A
 // failure here loses what the instance had gathered, so it ends the run.
 func (t *boltTask) endInput(finished bool) error {
 	t.source.close()
-	err := t.bolt.Drain(t)
-	if err == nil {
-		err = t.Flush()
-	}
-	if err == nil {
-		err = t.source.settleAll(time.Time{}) // Its dead letters may be on their way again.
-	}
+	err := t.lastCall(t.bolt.Drain, rootingUnanchored)
 	if err == nil && finished {
-		err = t.finish()
+		err = t.lastCall(t.bolt.Finish, rootingAll)
+	}
+	if watermark := t.watermark.time; err == nil && t.node.definition.Windowed {
+		if finished {
+			watermark = component.EndOfTime
+		}
+		err = t.settleResults(watermark)
+	}
+	if err == nil {
+		err = t.state.awaitDurable()
 	}
 	if err != nil {
 		return fmt.Errorf("%s could not finish: %w", t.node, err)
@@ -260,28 +300,14 @@ func (t *boltTask) endInput(finished bool) error {
 	return t.end(bolt, finished)
 }
 
-func (t *boltTask) finish() error {
-	t.source.start()
-	// The launcher has an emitter of its own: its tuples must not leave before it has them in the ledger.
-	t.finishing = newLauncher(t.source, newEmitter(t.worker, t.node))
-	if err := t.bolt.Finish(t); err != nil {
-		return err
+// lastCall waits for the task's own messages, among which may be dead letters on their way again.
+func (t *boltTask) lastCall(call func(component.Output) error, mode rooting) error {
+	err := errors.Join(t.callWithoutInput(call, mode))
+	if err == nil {
+		err = t.Flush()
 	}
-	if err := t.Flush(); err != nil {
-		return err
+	if err == nil {
+		err = t.source.settleAll(time.Time{})
 	}
-	return t.source.settleAll(time.Time{})
-}
-
-// emitResult starts a tree. Its source is the instance's memory, so the
-// position must say first that a new process cannot take over.
-func (t *boltTask) emitResult(stream, task int, tuple []byte) error {
-	if t.stage != finishing {
-		if err := t.reach(finishing); err != nil {
-			return err
-		}
-		t.incomplete.Store(t.forgot)
-	}
-	t.tally.emitted++
-	return t.finishing.emit(&component.Message{Stream: stream, Task: task, Tuple: tuple, Tracking: component.Tracked})
+	return err
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/internal/tuple"
 )
 
@@ -28,6 +29,8 @@ type emitter struct {
 	fullAt       int
 	maxTupleSize int
 	random       uint64
+	// stamp is that of the tuples that are staged next.
+	stamp component.Stamp
 
 	chosen []*outbox
 	head   []byte
@@ -39,9 +42,10 @@ type outbox struct {
 	task, input int
 	peer        int
 	// inbox is nil if the task is on another worker.
-	inbox  *inbox
-	batch  *batch
-	chosen uint64
+	inbox   *inbox
+	stamped bool
+	batch   *batch
+	chosen  uint64
 }
 
 func newEmitter(w *Worker, from *node) *emitter {
@@ -113,13 +117,19 @@ func (e *emitter) open(box *outbox) {
 	e.filled = append(e.filled, box)
 }
 
+func (e *emitter) add(box *outbox, t []byte) {
+	if box.batch.add(t); box.stamped {
+		box.batch.stamps = append(box.batch.stamps, e.stamp)
+	}
+}
+
 // stage adds a tuple with any number of edges to an outbox.
 func (e *emitter) stage(box *outbox, t []byte, edges []edge) {
 	if box.batch == nil {
 		e.open(box)
 	}
 	box.batch.edges = append(box.batch.edges, edges...)
-	box.batch.add(t)
+	e.add(box, t)
 	e.staged += len(t) + 8 + edgeSize*len(edges)
 }
 
@@ -128,7 +138,7 @@ func (e *emitter) stageUntracked(to []*outbox, t []byte) {
 		if box.batch == nil {
 			e.open(box)
 		}
-		box.batch.add(t)
+		e.add(box, t)
 	}
 	e.staged += len(to) * (len(t) + 8)
 }
@@ -141,7 +151,7 @@ func (e *emitter) stageInTree(to []*outbox, t []byte, root uint64) (edges uint64
 		}
 		id := e.newEdgeID()
 		box.batch.edges = append(box.batch.edges, edge{root, id})
-		box.batch.add(t)
+		e.add(box, t)
 		edges ^= id
 	}
 	e.staged += len(to) * (len(t) + 8 + edgeSize)

@@ -33,6 +33,7 @@ func (f *flights) root(sequence uint64) uint64 { return f.owner | sequence&seque
 func (f *flights) stage(m *message, to []*outbox) {
 	m.root = f.root(f.next)
 	f.next++
+	f.emitter.stamp = m.stamp
 	m.edges = f.emitter.stageInTree(to, m.tuple(), m.root)
 }
 

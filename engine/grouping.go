@@ -38,7 +38,7 @@ func newRoute(w *Worker, s subscription) *route {
 	var local []*outbox
 	for i := range s.bolt.Tasks {
 		task := s.bolt.firstTask + i
-		box := &outbox{task: task, input: s.input, peer: w.plan.tasks[task].worker, inbox: w.inboxes[task]}
+		box := &outbox{task: task, input: s.input, peer: w.plan.tasks[task].worker, inbox: w.inboxes[task], stamped: s.bolt.stamped()}
 		r.boxes = append(r.boxes, box)
 		if box.inbox != nil {
 			local = append(local, box)

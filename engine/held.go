@@ -27,6 +27,7 @@ type heldTuple struct {
 	id component.ID
 	// since is the executor's age when the tuple was given or last extended.
 	since uint32
+	stamp component.Stamp
 }
 
 func (t *boltTask) hold(id component.ID, from *anchor) {
@@ -44,7 +45,9 @@ func (t *boltTask) hold(id component.ID, from *anchor) {
 	}
 	h.edges = append(h.edges[:0], from.edges...)
 	h.children, h.settled, h.spoiled = from.children, false, from.spoiled
-	h.id, h.since = id, t.executor.age
+	if h.id, h.since = id, t.executor.age; t.node.timed {
+		h.stamp = t.input.Stamps[id-t.call.first]
+	}
 	if held.byID == nil {
 		held.byID = map[component.ID]*heldTuple{}
 	}

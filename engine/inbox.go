@@ -23,6 +23,7 @@ type marker uint8
 const (
 	noMarker marker = iota
 	drainMarker
+	timeMarker
 	// stopMarker and finishMarker follow the last tuple. Only the second means
 	// that the input has ended.
 	stopMarker
@@ -33,6 +34,8 @@ const (
 type delivery struct {
 	batch  *batch
 	marker marker
+	// mark is that of a timeMarker.
+	mark mark
 }
 
 // inbox queues an executor's work in order, with credit for each of its tasks.
@@ -106,6 +109,18 @@ func (in *inbox) put(b *batch) error {
 func (in *inbox) mark(m marker) {
 	in.mu.Lock()
 	in.enqueue(delivery{marker: m})
+	in.mu.Unlock()
+	in.ready.raise()
+}
+
+// markTime replaces a watermark that nothing has followed, so that they do not pile up behind a blocked task.
+func (in *inbox) markTime(m mark) {
+	in.mu.Lock()
+	if last := len(in.queue) - 1; last >= in.head && in.queue[last].marker == timeMarker {
+		in.queue[last].mark = m
+	} else {
+		in.enqueue(delivery{marker: timeMarker, mark: m})
+	}
 	in.mu.Unlock()
 	in.ready.raise()
 }

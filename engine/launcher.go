@@ -16,6 +16,8 @@ type launcher struct {
 	instance uint32
 	// probe is nil unless the worker keeps dying.
 	probe *probe
+	// stamper is nil unless the source has a clock.
+	stamper *stamper
 
 	room, roomBytes int
 	staged          []*message
@@ -33,7 +35,11 @@ type launcher struct {
 }
 
 func newLauncher(s *source, e *emitter) *launcher {
-	return &launcher{flights: newFlights(s, e), worker: s.worker, probe: newProbe(s)}
+	l := &launcher{flights: newFlights(s, e), worker: s.worker, probe: newProbe(s)}
+	if s.clock != nil {
+		l.stamper = &stamper{read: s.clock.settled, untracked: nothingYet}
+	}
+	return l
 }
 
 func (l *launcher) emit(m *component.Message) error {
@@ -45,6 +51,9 @@ func (l *launcher) emit(m *component.Message) error {
 		}
 	}
 	to, err := l.emitter.destinations(m.Stream, m.Task, m.Tuple)
+	if err == nil && l.stamper != nil {
+		err = l.stamp(m)
+	}
 	switch {
 	case err != nil:
 		return l.refuse(m, err)
@@ -74,6 +83,9 @@ func (l *launcher) keep(from *component.Message) *message {
 	if from.Tracking == component.WithVerdict {
 		m.instance = l.instance
 	}
+	if m.stamp = l.emitter.stamp; l.stamper != nil {
+		m.latest = l.stamper.read
+	}
 	l.staged = append(l.staged, m)
 	l.room--
 	l.roomBytes -= m.size()
@@ -83,7 +95,9 @@ func (l *launcher) keep(from *component.Message) *message {
 
 func (l *launcher) stageUntracked(m *component.Message, to []*outbox) {
 	l.emitter.stageUntracked(to, m.Tuple)
-	l.untracked++
+	if l.untracked++; l.stamper != nil {
+		l.stamper.untracked = l.stamper.read
+	}
 	if m.Tracking != component.Untracked {
 		l.presumed++
 	}
@@ -180,6 +194,9 @@ func (l *launcher) flush() error {
 	l.untrackedCursor = false
 	if err == nil {
 		err = l.send()
+	}
+	if err == nil && l.stamper != nil {
+		l.stamper.sent(l.source)
 	}
 	if limit := max(l.worker.budget.pending/verdictSize, l.worker.topology.MaxPending); err == nil && unheard > 2*limit {
 		err = fmt.Errorf("emitted over %d messages with ids in one call; return from next, so that their verdicts can be heard", 2*limit)

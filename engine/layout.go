@@ -1,6 +1,10 @@
 package engine
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/shamal-stream/shamal/internal/component"
+)
 
 // layOut makes this worker's shards, executors and tasks.
 func (w *Worker) layOut() error {
@@ -52,8 +56,10 @@ func (l *layout) addBoltExecutor(n *node, placed placedExecutor) {
 	w := l.worker
 	e := &boltExecutor{worker: w, node: n, inbox: newInbox(n.firstTask+placed.first, placed.end-placed.first, w.budget.window)}
 	for index := placed.first; index < placed.end; index++ {
-		t := &boltTask{executor: e}
-		l.initTask(&t.task, n, index, newSignal())
+		t := &boltTask{executor: e, watermark: unknown, latestTime: component.NoTime}
+		if l.initTask(&t.task, n, index, e.inbox.ready); n.definition.Stateful {
+			t.state = newKeeper(t)
+		}
 		w.inboxes[n.firstTask+index] = e.inbox
 		e.tasks = append(e.tasks, t)
 	}
@@ -74,6 +80,9 @@ func (l *layout) initTask(t *task, n *node, index int, changed signal) {
 	t.source = &source{
 		worker: w, shard: w.shards[shard], node: n, index: index, saved: saved, closed: saved.stage == ended,
 		changed: changed, replayDue: newSignal(), lettersDue: newSignal(),
+	}
+	if n.Spout && n.timed {
+		t.source.clock = &clock{settled: latest{saved.latest, saved.latest}, floor: component.NoTime, unsent: component.EndOfTime}
 	}
 	w.shards[shard].sources = append(w.shards[shard].sources, t.source)
 	w.sources[n.firstTask+index] = t.source

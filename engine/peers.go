@@ -25,6 +25,8 @@ const (
 	lostFrame
 	// readyFrame says that the sender has opened all its tasks.
 	readyFrame
+	// markFrame is a component, its watermark there, and whether that is idle.
+	markFrame
 )
 
 const (
@@ -75,7 +77,7 @@ func (w *Worker) Data(peer, task int, payload []byte, receipt uint64) error {
 	if err := b.decode(payload, len(w.plan.tasks)); err != nil {
 		return err
 	}
-	if b.input >= len(w.plan.tasks[task].node.Inputs) {
+	if n := w.plan.tasks[task].node; b.input >= len(n.Inputs) || n.stamped() != (len(b.stamps) > 0) {
 		return errBadFrame
 	}
 	b.peer, b.receipt = peer, receipt
@@ -99,6 +101,9 @@ func (w *Worker) Control(peer int, payload []byte) error {
 		w.markers.endArrived(w.nodeAt(body), peer, body[2] == 1)
 	case kind == readyFrame:
 		w.readiness.set(peer, true)
+		w.watermarks.repeat(peer)
+	case kind == markFrame && len(body) == 11 && w.nodeAt(body) != nil:
+		w.watermarks.arrived(w.nodeAt(body), peer, mark{int64(little.Uint64(body[2:])), body[10] == 1})
 	case kind == lostFrame:
 		w.replayAll(fmt.Sprintf("worker %d lost a connection", peer))
 	default:
@@ -157,6 +162,7 @@ func (w *Worker) Up(peer int) {
 // tuples on it, so every worker replays all that it has in flight.
 func (w *Worker) Down(peer int) {
 	w.readiness.set(peer, false)
+	w.watermarks.lose(peer)
 	w.replayAll(fmt.Sprintf("the connection to worker %d was lost", peer))
 	for other := range w.topology.Workers {
 		if other != peer && other != w.index {

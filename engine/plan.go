@@ -33,7 +33,12 @@ type node struct {
 	subscribers [][]subscription
 	// upstream and downstream list each neighbour once.
 	upstream, downstream []*node
+	// timed says that a window is downstream, so that its tuples need stamps.
+	timed bool
 }
+
+// stamped reports whether a bolt's input has stamps.
+func (n *node) stamped() bool { return n.timed || n.definition.Windowed }
 
 // placedExecutor runs the component's tasks from first up to end.
 type placedExecutor struct {
@@ -95,6 +100,9 @@ func newPlan(t *topology.Topology, definitions map[string]component.Definition) 
 			}
 		}
 		byName[n.Name] = n
+	}
+	for _, n := range slices.Backward(p.nodes) {
+		n.timed = slices.ContainsFunc(n.downstream, (*node).stamped)
 	}
 	return p, nil
 }

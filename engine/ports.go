@@ -20,6 +20,8 @@ type Config struct {
 	Components  map[string]component.Definition
 	Positions   Positions
 	DeadLetters DeadLetters
+	// OpenState returns the state of a task of a Stateful bolt, which owns the key groups from one up to another.
+	OpenState func(bolt string, from, to int) TaskState
 	// Supervisor is passed on to the components.
 	Supervisor component.Supervisor
 	// MaxTupleSize is 8 MiB if zero.
@@ -55,6 +57,30 @@ type Positions interface {
 	// Save returns once the position would survive the worker's death. It may be
 	// called for every batch, from several goroutines, and must not keep position.
 	Save(component string, task int, position []byte) error
+	// Secure returns once all that has been saved would survive the machine's death too.
+	Secure(ctx context.Context) error
+}
+
+// TaskState is a bolt's component.State, with what the engine needs to make its
+// writes final and durable. The task's goroutine calls it.
+type TaskState interface {
+	component.State
+	// Acked says that the writes up to an input of this call must stand, and AckedEarlier that all so far must.
+	Acked(id component.ID)
+	AckedEarlier()
+	// Failed undoes an input's writes, unless another has begun since.
+	Failed(id component.ID)
+	// Rollback undoes the writes that no ack rests on, and Commit makes what is left final.
+	Rollback()
+	Commit() error
+	Uncommitted() bool
+	// Crowded asks for Commit, and Overdue for Checkpoint, to bound memory.
+	Crowded() bool
+	Overdue() bool
+	// Changed reports whether anything was written since the last Checkpoint.
+	Changed() bool
+	// Checkpoint has durable called, from another goroutine, once all that is committed is durable.
+	Checkpoint(durable func())
 }
 
 // DeadLetters keeps the messages that the engine gives up on.

@@ -11,10 +11,13 @@ import (
 // position is what a task needs to go on in another process.
 //
 // Stored, version 1: the version, stage, deaths (a byte each), flying and
-// blamed (64 bits each, little-endian), then the cursor.
+// blamed (64 bits each, little-endian), then the cursor. Version 2 has latest
+// (likewise) before the cursor, and is written only if there is one.
 type position struct {
 	// cursor ends the settled prefix of the task's messages.
 	cursor []byte
+	// latest is the greatest event time up to the cursor, or NoTime.
+	latest int64
 	stage  stage
 	// flying and blamed are fingerprints of messages, or 0. See probe.
 	flying, blamed uint64
@@ -35,40 +38,47 @@ const (
 )
 
 const (
-	positionVersion  = 1
+	untimedVersion   = 1
+	positionVersion  = 2
 	positionHeadSize = 19
 )
 
 func (p *position) append(dst []byte) []byte {
-	dst = append(dst, positionVersion, byte(p.stage), p.deaths)
-	dst = little.AppendUint64(little.AppendUint64(dst, p.flying), p.blamed)
+	timed := p.latest != component.NoTime
+	dst = append(dst, untimedVersion+flag(timed), byte(p.stage), p.deaths)
+	if dst = little.AppendUint64(little.AppendUint64(dst, p.flying), p.blamed); timed {
+		dst = little.AppendUint64(dst, uint64(p.latest))
+	}
 	return append(dst, p.cursor...)
 }
 
 func parsePosition(stored []byte) (position, error) {
-	switch {
-	case len(stored) == 0:
-		return position{}, nil
-	case stored[0] != positionVersion:
-		return position{}, fmt.Errorf("the position has format %d, and this release reads format %d: use a newer shamal", stored[0], positionVersion)
-	case len(stored) < positionHeadSize:
-		return position{}, errors.New("the position is cut short")
+	p := position{latest: component.NoTime}
+	if len(stored) == 0 {
+		return p, nil
 	}
-	return position{
-		stage: stage(stored[1]), deaths: stored[2],
-		flying: little.Uint64(stored[3:]), blamed: little.Uint64(stored[11:]),
-		cursor: append([]byte(nil), stored[positionHeadSize:]...),
-	}, nil
+	cursorAt := positionHeadSize + 8*int(flag(stored[0] == positionVersion))
+	switch {
+	case stored[0] != untimedVersion && stored[0] != positionVersion:
+		return p, fmt.Errorf("the position has format %d, and this release reads up to %d: use a newer shamal", stored[0], positionVersion)
+	case len(stored) < cursorAt:
+		return p, errors.New("the position is cut short")
+	case stored[0] == positionVersion:
+		p.latest = int64(little.Uint64(stored[positionHeadSize:]))
+	}
+	p.stage, p.deaths, p.flying, p.blamed = stage(stored[1]), stored[2], little.Uint64(stored[3:]), little.Uint64(stored[11:])
+	p.cursor = append(p.cursor, stored[cursorAt:]...)
+	return p, nil
 }
 
 // Resume turns a position saved by one run into the one for the next to start
-// from: its cursor alone, or nil if it has none.
+// from: its cursor and event time alone, or nil if it has none.
 func Resume(saved []byte) ([]byte, error) {
 	p, err := parsePosition(saved)
 	if err != nil || len(p.cursor) == 0 {
 		return nil, err
 	}
-	return (&position{cursor: p.cursor}).append(nil), nil
+	return (&position{cursor: p.cursor, latest: p.latest}).append(nil), nil
 }
 
 func (s *source) saveChange(change func(*position)) error {

@@ -114,6 +114,9 @@ func (s *source) takeAgain(m *message) error {
 	if s.closed {
 		return fmt.Errorf("%s %w", s.node, ErrEnded)
 	}
+	if err := s.stampAgain(m); err != nil {
+		return err
+	}
 	s.admit(m)
 	heap.Push(&s.replays, m)
 	s.notify()

@@ -135,15 +135,10 @@ const drainPeriod = 250 * time.Millisecond
 func (s *source) settleAll(deadline time.Time) error {
 	var nextDrain time.Time
 	for s.snapshot().Pending > 0 {
-		now := time.Now()
-		if !deadline.IsZero() && now.After(deadline) {
+		if !deadline.IsZero() && time.Now().After(deadline) {
 			break
 		}
-		if !now.Before(nextDrain) {
-			s.worker.markers.sendDrain(s.node)
-			nextDrain = now.Add(drainPeriod)
-		}
-		if err := s.worker.wait(s.changed, nextDrain.Sub(now)); err != nil {
+		if err := s.awaitChange(&nextDrain); err != nil {
 			return err
 		}
 	}

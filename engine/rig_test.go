@@ -3,8 +3,10 @@ package engine
 import (
 	"bytes"
 	"context"
+	"errors"
 	stdflag "flag"
 	"fmt"
+	"maps"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -141,8 +143,10 @@ func (r *rig) start() {
 
 func (r *rig) prepare(index, deaths int) (launch func()) {
 	ctx, cancel := context.WithCancel(context.Background())
+	openState, closeState := r.restore(ctx, index)
 	w, err := New(Config{
-		Topology: &r.Topology, Index: index, Components: r.definitions, Positions: livePositions{ctx, &r.stores},
+		OpenState: openState,
+		Topology:  &r.Topology, Index: index, Components: r.definitions, Positions: livePositions{ctx, &r.stores},
 		DeadLetters: &r.stores, MaxTupleSize: r.maxTupleSize, RecentDeaths: deaths, ReplayOnly: r.replayOnly, Log: r.log,
 	})
 	if err != nil {
@@ -153,6 +157,7 @@ func (r *rig) prepare(index, deaths int) (launch func()) {
 	r.network.update(func() { r.network.workers[index] = w })
 	run := func() {
 		defer close(p.exited)
+		defer closeState()
 		if err := w.Run(ctx, port{r.network, index}); err != nil {
 			r.failure <- err
 		}
@@ -257,6 +262,9 @@ type stores struct {
 	positions map[string][]byte
 	letters   []DeadLetter
 	outage    error
+	// secured are the positions that the loss of a machine would leave.
+	secured  map[string][]byte
+	segments [][]byte
 }
 
 func (s *stores) Store(ctx context.Context, letters []DeadLetter) error {
@@ -303,4 +311,14 @@ func (p livePositions) Save(name string, task int, position []byte) error {
 		p.positions[fmt.Sprint(name, task)] = bytes.Clone(position)
 	}
 	return p.alive.Err()
+}
+
+func (p livePositions) Secure(context.Context) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := errors.Join(p.outage, p.alive.Err()); err != nil {
+		return err
+	}
+	p.secured = maps.Clone(p.positions)
+	return nil
 }

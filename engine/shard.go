@@ -121,6 +121,11 @@ func (w *Worker) renewTrees() {
 		}
 		for _, e := range w.boltExecutors {
 			e.inbox.eachRoot(news.renew)
+			for _, t := range e.tasks {
+				if t.state != nil {
+					t.state.eachRoot(news.renew)
+				}
+			}
 			news.flush()
 		}
 		w.eachShard((*shard).tick)

@@ -31,6 +31,10 @@ type message struct {
 	// root and edges are those of the flight that is being launched.
 	root, edges uint64
 
+	// stamp is set if a window is downstream. latest covers the settled messages after this one too.
+	stamp  component.Stamp
+	latest latest
+
 	// history is nil until something goes wrong.
 	history *history
 	due     time.Time
@@ -82,6 +86,11 @@ type source struct {
 	// saved is where the task resumes, and unsaved says that it has moved.
 	saved   position
 	unsaved bool
+
+	// clock is nil unless this is a spout that feeds a window.
+	clock *clock
+	// ownPosition says that the spout's server keeps its position, so that cursors only tell origins.
+	ownPosition bool
 
 	instance uint32
 	verdicts []component.Verdict
@@ -180,7 +189,9 @@ func (s *source) notify() {
 // release lets a message go. Its cursor passes to the pending message before
 // it, so memory does not grow while the oldest one is stuck.
 func (s *source) release(m *message, deadLettered bool) {
-	s.passCursor(m.prev, m.lastCursor())
+	if s.passCursor(m.prev, m.lastCursor()); s.clock != nil {
+		s.passTime(m.prev, m.latest)
+	}
 	if m.prev == nil {
 		s.head = m.next
 	} else {
@@ -210,7 +221,7 @@ func (s *source) release(m *message, deadLettered bool) {
 // settled. With no message, it is good now.
 func (s *source) passCursor(after *message, cursor []byte) {
 	switch {
-	case len(cursor) == 0:
+	case len(cursor) == 0, s.ownPosition:
 	case after != nil:
 		after.laterCursor = append(after.laterCursor[:0], cursor...)
 	default:
@@ -244,6 +255,17 @@ func (s *source) newInstance() (instance uint32, cursor []byte) {
 		cursor = s.saved.cursor
 	}
 	return s.instance, append([]byte(nil), cursor...)
+}
+
+// opened notes whether a new instance keeps its own position.
+func (s *source) opened(spout component.Spout) (partitioned bool) {
+	s.shard.mu.Lock()
+	defer s.shard.mu.Unlock()
+	partitions, partitioned := spout.(component.Partitioned)
+	if s.ownPosition = partitioned; s.clock != nil {
+		s.clock.partitions = partitions
+	}
+	return partitioned
 }
 
 // takeVerdicts swaps the waiting verdicts for a used slice. Once pending is 0, no more will come.

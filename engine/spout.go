@@ -132,6 +132,7 @@ func (t *spoutTask) open() (err error) {
 	}
 	context := t.context()
 	t.launcher.instance, context.Cursor = t.source.newInstance()
+	context.Timed = t.node.timed && t.node.Time != nil
 	context.Wake = func() {
 		t.woken.Store(true)
 		t.source.changed.raise()
@@ -140,6 +141,12 @@ func (t *spoutTask) open() (err error) {
 	spout, err := openInstance(&t.task, t.node.definition.OpenSpout, context)
 	if err == nil {
 		t.spout, t.opened = spout, time.Now()
+		if partitioned, st := t.source.opened(spout), t.launcher.stamper; st != nil {
+			st.partitioned = partitioned
+			if len(context.Cursor) > 0 { // What came after it will be read again.
+				st.read.all = st.read.atCursor
+			}
+		}
 	}
 	return err
 }
@@ -206,6 +213,12 @@ func (t *spoutTask) startDraining() error {
 func (t *spoutTask) drain(pending int64) (time.Duration, error) {
 	if pending > 0 {
 		return t.askToFlush(), nil
+	}
+	// The end of input fires every window, after which nothing may be read again.
+	if t.exhausted && t.node.timed {
+		if err := t.source.save(); err != nil || !t.worker.securePositions() {
+			return drainPeriod, err
+		}
 	}
 	spout := t.spout
 	t.spout = nil

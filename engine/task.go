@@ -109,7 +109,9 @@ func (t *task) end(instance io.Closer, finished bool) error {
 	if err := t.reach(last); err != nil {
 		return err
 	}
-	t.ended = true
+	if t.ended = true; finished {
+		t.endMarks()
+	}
 	t.worker.markers.taskEnded(t.node, finished)
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,6 +32,7 @@ type Worker struct {
 	positions    Positions
 	deadLetters  DeadLetters
 	supervisor   component.Supervisor
+	openState    func(bolt string, from, to int) TaskState
 	pace         func(context.Context)
 	log          *zap.Logger
 	troubleLog   troubleLog
@@ -47,6 +49,7 @@ type Worker struct {
 	ledgerOf    []int
 	peerReports []*reports
 	markers     *markers
+	watermarks  *watermarks
 	readiness   *readiness
 
 	peers       atomic.Pointer[Links]
@@ -81,10 +84,14 @@ func New(config Config) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(p.nodes, func(n *node) bool { return n.definition.Stateful }) {
+		t = new(*t)
+		t.MaxPending = max(t.MaxPending, t.StatefulPending)
+	}
 	w := &Worker{
 		topology: t, index: config.Index, plan: p, budget: p.budget(t, config.Index),
 		maxTupleSize: cmp.Or(config.MaxTupleSize, tuple.MaxSize), keepsDying: config.RecentDeaths >= strikes, cursorMoved: newSignal(),
-		positions: config.Positions, deadLetters: config.DeadLetters, supervisor: config.Supervisor, log: cmp.Or(config.Log, zap.NewNop()),
+		positions: config.Positions, deadLetters: config.DeadLetters, supervisor: config.Supervisor, openState: config.OpenState, log: cmp.Or(config.Log, zap.NewNop()),
 		inboxes: make([]*inbox, len(p.tasks)), stopRequested: newSignal(), probeTurn: newSignal(),
 		sources: make([]*source, len(p.tasks)), replayOnly: config.ReplayOnly, changed: newSignal(), redeliveries: make(chan *redelivery),
 	}
@@ -97,7 +104,7 @@ func New(config Config) (*Worker, error) {
 	if err := w.layOut(); err != nil {
 		return nil, err
 	}
-	w.markers, w.readiness = newMarkers(w), newReadiness(w)
+	w.markers, w.watermarks, w.readiness = newMarkers(w), newWatermarks(w), newReadiness(w)
 	for range t.Workers {
 		w.peerReports = append(w.peerReports, newReports(w))
 	}
@@ -146,6 +153,10 @@ func (w *Worker) Run(ctx context.Context, links Links) error {
 	if len(w.spoutExecutors) > 0 {
 		w.spawn(w.savePositions)
 		w.spawn(w.abandonSlowSpouts)
+	}
+	if slices.ContainsFunc(w.plan.nodes, func(n *node) bool { return n.timed }) {
+		w.spawn(w.keepEventTime)
+		w.spawn(w.watermarks.spread)
 	}
 	w.spawn(w.takeRedeliveries)
 	w.goroutines.Go(w.renewTrees)

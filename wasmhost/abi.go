@@ -60,6 +60,7 @@ type abiGuest struct {
 	anchors []component.ID
 	message component.Message
 	metrics instanceMetrics
+	cells   cells
 }
 
 func (d *definition) newABIGuest(ctx context.Context, task component.Task) (_ *abiGuest, err error) {
@@ -112,7 +113,8 @@ func (g *abiGuest) enter(c call, payload []byte) (int32, error) {
 		return 0, g.failure
 	}
 	g.call, g.payload, g.waited = c, payload, component.Wait{}
-	if g.batch != nil {
+	g.cells.reset()
+	if g.cells.furthest = nil; g.batch != nil {
 		g.watch.expectBatch(g.batch.Len())
 	} else {
 		g.watch.expectBatch(0)

@@ -42,6 +42,10 @@ func parseDescription(body []byte) (d component.Description, err error) {
 	if d.Kind = component.Kind(textField(body, "kind")); d.Kind != component.KindSpout && d.Kind != component.KindBolt {
 		return d, fmt.Errorf("its kind is %.80q, and must be spout or bolt", d.Kind)
 	}
+	state, _ := tuple.Field(body, "state")
+	if d.Stateful = slices.Equal(state, tuple.AppendBool(nil, true)); d.Stateful && d.Kind == component.KindSpout {
+		return d, errors.New("only a bolt can keep state; a spout has its cursor")
+	}
 	streams, err := listField(body, "streams")
 	if err != nil {
 		return d, err

@@ -22,6 +22,8 @@ type imports map[string]map[string]wasi.Function
 // offeredImports is all that a module may import.
 func offeredImports() (imports, error) {
 	system, err := wasi.Functions()
+	statePut := hostFunction(4, 0, (*instance).importStatePut)
+	statePut.Params = append(statePut.Params, api.ValueTypeI64)
 	return imports{
 		wasi.ModuleName: system,
 		abiModule: {
@@ -33,6 +35,10 @@ func offeredImports() (imports, error) {
 			"http_send": hostFunction(2, 1, (*instance).importHTTPSend),
 			"http_wait": hostFunction(1, 1, (*instance).importHTTPWait),
 			"http_take": hostFunction(3, 0, (*instance).importHTTPTake),
+
+			"state_get":  hostFunction(4, 1, (*instance).importStateGet),
+			"state_put":  statePut,
+			"state_next": hostFunction(3, 1, (*instance).importStateNext),
 		},
 	}, err
 }
@@ -61,7 +67,7 @@ type instanceKey struct{}
 
 // hostFunction makes a function whose parameters and results are all i32.
 func hostFunction(params, results int, f func(in *instance, stack []uint64)) wasi.Function {
-	i32s := []api.ValueType{api.ValueTypeI32, api.ValueTypeI32, api.ValueTypeI32}
+	i32s := []api.ValueType{api.ValueTypeI32, api.ValueTypeI32, api.ValueTypeI32, api.ValueTypeI32}
 	return wasi.Function{Params: i32s[:params], Results: i32s[:results], Call: func(ctx context.Context, _ api.Module, stack []uint64) {
 		f(ctx.Value(instanceKey{}).(*instance), stack)
 	}}

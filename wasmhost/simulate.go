@@ -37,6 +37,13 @@ func simulated(ctx context.Context, config wasi.Config, task component.Task) was
 	return config
 }
 
+func wallClock(ctx context.Context) time.Time {
+	if s, ok := ctx.Value(simulationKey{}).(simulation); ok {
+		return s.now()
+	}
+	return time.Now()
+}
+
 // Skip charges the guest for a sleep, and does not wait.
 func (in *instance) Skip(d time.Duration) {
 	in.watch.readPosition()

@@ -29,6 +29,11 @@ func (a *app) replayLocal(file topologyFile, name, dataDir string, filter deadle
 func (r *run) replay(table *positions.Table, filter deadletter.Filter) (deadletter.Replayed, error) {
 	config := r.groupConfig(table)
 	config.ReplayOnly, config.StdinReaders = true, nil
+	removeScratch, err := r.keepState(&config)
+	if err != nil {
+		return deadletter.Replayed{}, err
+	}
+	defer removeScratch()
 	group, err := supervisor.New(config)
 	if err != nil {
 		return deadletter.Replayed{}, err

@@ -64,7 +64,7 @@ Exit status: 0 done, 1 could not run or finish, 2 bad usage, topology or module,
 	}
 	flags := command.Flags()
 	flags.StringVar(&r.reportPath, "report", "", "write the counts to `FILE` as JSON at the end")
-	flags.StringVar(&r.dataDir, "data-dir", "", "keep positions and dead letters in `DIR`, and resume from it")
+	flags.StringVar(&r.dataDir, "data-dir", "", "keep positions, state and dead letters in `DIR`, and resume from it")
 	flags.StringVar(&r.profileDir, "profile", "", "write each worker's CPU profile to `DIR`")
 	flags.BoolVar(&r.noProgress, "no-progress", false, "show no live progress on a terminal")
 	watch := flags.Bool("watch", false, "build and start again when the topology file, a source or a module changes")
@@ -153,6 +153,11 @@ func (r *run) groupConfig(table *positions.Table) supervisor.Config {
 
 func (r *run) supervise(table *positions.Table) (err error) {
 	config := r.groupConfig(table)
+	removeScratch, err := r.keepState(&config)
+	if err != nil {
+		return err
+	}
+	defer removeScratch()
 	// A status line would erase what the user is typing.
 	typing := len(config.StdinReaders) > 0 && console.IsTerminal(os.Stdin)
 	live := !r.noProgress && !typing && console.IsTerminal(os.Stderr)

@@ -18,7 +18,7 @@ type Cursor struct {
 }
 
 // ErrFenced is for a run that has been replaced.
-var ErrFenced = errors.New("the run has been replaced, and may store no cursor")
+var ErrFenced = errors.New("the run has been replaced, and may store nothing")
 
 // etcd takes 128 operations and 1.5 MiB in a request, unless it is told otherwise.
 const (
@@ -32,9 +32,13 @@ func (s *Store) Cursors(ctx context.Context, topologyID string) ([]*Cursor, erro
 	return all, err
 }
 
+func (s *Store) isRunning(topologyID, runID string) clientv3.Cmp {
+	return clientv3.Compare(clientv3.Value(s.fenceKey(topologyID)), "=", encode(runID))
+}
+
 // PutCursors stores cursors, provided that the run is still the topology's.
 func (s *Store) PutCursors(ctx context.Context, topologyID, runID string, cursors []Cursor) error {
-	current := []clientv3.Cmp{clientv3.Compare(clientv3.Value(s.fenceKey(topologyID)), "=", encode(runID))}
+	current := []clientv3.Cmp{s.isRunning(topologyID, runID)}
 	var operations []clientv3.Op
 	size := 0
 	for i, c := range cursors {

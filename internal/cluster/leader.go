@@ -54,7 +54,7 @@ func (s *Store) Leader(ctx context.Context) (string, error) {
 }
 
 // Save stores a topology unless it has changed since it was read, and moves its
-// fence to the run that it now has. One that is gone loses its versions and cursors.
+// fence to the run that it now has. One that is gone loses its versions, cursors and manifests.
 func (term *Term) Save(ctx context.Context, t *Topology) error {
 	s := term.store
 	fence := clientv3.OpDelete(s.fenceKey(t.ID))

@@ -80,7 +80,7 @@ func (s *Store) StoredBytes(ctx context.Context, tenant string) (int64, error) {
 func (s *Store) storedNow(ctx context.Context, tenant string) (stored int64, noNewModule clientv3.Cmp, err error) {
 	modules, revision, err := list[Module](ctx, s, s.moduleKey(tenant, ""))
 	if err == nil {
-		stored, err = s.DeadLetterBytes(ctx, tenant)
+		stored, err = s.dataBytes(ctx, tenant)
 	}
 	for _, m := range modules {
 		for _, v := range m.Versions {

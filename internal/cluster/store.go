@@ -10,7 +10,8 @@
 //	live/tenants/TENANT                    Tenant
 //	owned/TOPOLOGY-ID/versions/NUMBER      Version
 //	owned/TOPOLOGY-ID/cursors/SPOUT/TASK   Cursor
-//	owned/TOPOLOGY-ID/fence                the run that may write cursors
+//	owned/TOPOLOGY-ID/state/EPOCH-WORKER   checkpoint.Manifest
+//	owned/TOPOLOGY-ID/fence                the run that may write cursors and state
 //	modules/TENANT/NAME                    Module
 //	secrets/TENANT/NAME                    Secret
 //	journal/audit|usage/TENANT/ID          api.AuditEntry or Reading, until it is archived

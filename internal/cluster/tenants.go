@@ -143,7 +143,7 @@ func (s *Store) DeleteTenant(ctx context.Context, name string) error {
 // sweep deletes the blobs of a name that has no tenant, so that the next of that name finds none.
 func (s *Store) sweep(ctx context.Context, tenant string, absent clientv3.Cmp) error {
 	var keys []string
-	for _, part := range []string{"/modules/", "/dead-letters/"} {
+	for _, part := range []string{"/modules/", "/dead-letters/", "/state/"} {
 		for key, err := range s.blobs.List(ctx, "tenants/"+tenant+part) {
 			if err != nil {
 				return blobError(err)
@@ -178,11 +178,14 @@ func noneWritten(prefix string, since int64) clientv3.Cmp {
 	return clientv3.Compare(clientv3.ModRevision(prefix), "<", since+1).WithPrefix()
 }
 
-// DeadLetterBytes is the size of all of a tenant's dead letters.
-func (s *Store) DeadLetterBytes(ctx context.Context, tenant string) (int64, error) {
-	size, err := s.blobs.Size(ctx, "tenants/"+tenant+"/dead-letters/")
-	if err != nil {
-		return 0, blobError(err)
+// dataBytes is the size of all of a tenant's dead letters and state.
+func (s *Store) dataBytes(ctx context.Context, tenant string) (total int64, err error) {
+	for _, prefix := range []string{"tenants/" + tenant + "/dead-letters/", statePrefix(tenant)} {
+		size, err := s.blobs.Size(ctx, prefix)
+		if err != nil {
+			return 0, blobError(err)
+		}
+		total += size
 	}
-	return size, nil
+	return total, nil
 }

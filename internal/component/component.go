@@ -88,7 +88,7 @@ type Task struct {
 	// Log already names the component and the task.
 	Log     *zap.Logger
 	Metrics Metrics
-	// Wake cuts short a spout's Pause.Wait. Any goroutine may call it.
+	// Wake cuts short a spout's Pause.Wait, or has a bolt's Tick called soon. Any goroutine may call it.
 	Wake func()
 }
 

@@ -3,6 +3,8 @@ package component
 import (
 	"encoding/binary"
 	"errors"
+
+	"github.com/shamal-stream/shamal/internal/tuple"
 )
 
 // State is one task's share of a bolt's keyed state, in the order of its keys.
@@ -45,6 +47,12 @@ func AppendGroup(dst []byte, group int) []byte {
 	return binary.BigEndian.AppendUint16(dst, uint16(group))
 }
 
-// CellTag follows the group in the keys of a module's state, and then come
-// tuple.AppendKey's bytes and the cell's name. Built-ins use other tags.
+// CellTag follows the group in the keys of a module's state. Built-ins use other tags.
 const CellTag = 'c'
+
+// AppendCellKey appends what the keys of a module's cells start with, for a tuple
+// that is grouped by fields. The cell's name follows. missing is as for tuple.KeyHash.
+func AppendCellKey(dst, t []byte, fields []string) (key []byte, missing int) {
+	hash, _ := tuple.KeyHash(t, fields)
+	return tuple.AppendKey(append(AppendGroup(dst, tuple.KeyGroup(hash)), CellTag), t, fields)
+}

@@ -76,6 +76,12 @@ const (
 	StoreLetters = "letters.store"
 	// Redeliver has the worker send []engine.DeadLetter again, and answer with Results, in JSON.
 	Redeliver = "letters.redeliver"
+	// SecurePositions returns once the positions sent so far would survive the machine.
+	SecurePositions = "positions.secure"
+	// Restore has the supervisor call Load with segments of the worker's state, and Checkpoint has it store one.
+	Restore    = "state.restore"
+	Load       = "state.load"
+	Checkpoint = "state.checkpoint"
 )
 
 // Spec is what one incarnation of a worker is to run.
@@ -92,6 +98,8 @@ type Spec struct {
 	Paced      bool
 	Heartbeat  time.Duration
 	Settings   Settings
+	// StateDir is for the worker's copy of its state.
+	StateDir string
 	// Wall, if set, is entered before any module is read.
 	Wall *wall.Wall
 }

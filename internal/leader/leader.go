@@ -57,13 +57,19 @@ func (l *leader) lead(ctx context.Context, store *cluster.Store) {
 	var following sync.WaitGroup
 	defer following.Wait()
 	following.Go(func() { keepArchiving(ctx, store, l.log) })
+	sweeps := &sweeper{woken: make(chan struct{}, 1)}
+	following.Go(func() { sweeps.run(ctx, store, l.log) })
+	hear := func(update *cluster.Update) {
+		sweeps.follow(update)
+		l.world.apply(update, l.due)
+	}
 	following.Go(func() { store.Follow(ctx, cluster.Everything, updates, l.log) })
 	for {
 		select {
 		case update := <-updates:
-			l.world.apply(update, l.due)
+			hear(update)
 			for range len(updates) {
-				l.world.apply(<-updates, l.due)
+				hear(<-updates)
 			}
 		case <-l.alarm():
 		case <-ctx.Done():

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -27,8 +28,11 @@ type cursors struct {
 	topology *topology.Topology
 	spouts   map[string]*topology.Component
 	table    positions.Table
-	stored   map[spoutTask][]byte
-	failing  bool
+
+	// saving guards the rest, once the workers have started.
+	saving  sync.Mutex
+	stored  map[spoutTask][]byte
+	failing bool
 }
 
 type spoutTask struct {
@@ -38,6 +42,7 @@ type spoutTask struct {
 
 func newCursors(s *share, t *topology.Topology) *cursors {
 	c := &cursors{share: s, topology: t, spouts: map[string]*topology.Component{}, stored: map[spoutTask][]byte{}}
+	c.table.Mirror = c.save
 	for i := range t.Components {
 		if t.Components[i].Spout {
 			c.spouts[t.Components[i].Name] = &t.Components[i]
@@ -72,6 +77,8 @@ func (c *cursors) load(ctx context.Context) error {
 
 // save stores the cursors that have moved, which are those of this machine's tasks.
 func (c *cursors) save(ctx context.Context) error {
+	c.saving.Lock()
+	defer c.saving.Unlock()
 	var moved []cluster.Cursor
 	for _, p := range c.table.All() {
 		spout := c.spouts[p.Component]

@@ -81,14 +81,31 @@ func (r rationedLetters) Store(ctx context.Context, letters []engine.DeadLetter)
 			// A message is kept twice, as text and in base64.
 			size += int64((len(letter.Tuple)+len(letter.Raw))*7/3 + len(letter.Error) + letterOverhead)
 		}
-		if err := s.tenant.storage.claim(ctx, store, s.key.Tenant, size, quota); err != nil {
+		if err := s.tenant.storage.claim(ctx, store, s.key.Tenant, "they", size, size, quota); err != nil {
 			return err
 		}
 	}
 	return store.DeadLetters(s.key.Key).Store(ctx, letters)
 }
 
-func (s *storage) claim(ctx context.Context, store *cluster.Store, tenant string, size, quota int64) error {
+// rationedState does the same for checkpoints. Most of one replaces what is
+// stored, so it is not counted until the next measurement.
+type rationedState struct {
+	*cluster.RunState
+	share *share
+}
+
+func (r rationedState) Epoch() uint64 { return r.share.orders.Load().Epoch }
+
+func (r rationedState) Admit(ctx context.Context, size int64) error {
+	s := r.share
+	if quota := s.tenant.record.Load().Quota.Stored; quota > 0 {
+		return s.tenant.storage.claim(ctx, s.machine.config.Store, s.key.Tenant, "a checkpoint", size, 0, quota)
+	}
+	return nil
+}
+
+func (s *storage) claim(ctx context.Context, store *cluster.Store, tenant, what string, size, growth, quota int64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if time.Since(s.measured) > remeasure {
@@ -100,8 +117,8 @@ func (s *storage) claim(ctx context.Context, store *cluster.Store, tenant string
 	}
 	// One batch may overdraw, or a large one could never be stored.
 	if s.bytes >= quota {
-		return cluster.OverStorage(tenant, "they", size, s.bytes, quota)
+		return cluster.OverStorage(tenant, what, size, s.bytes, quota)
 	}
-	s.bytes += size
+	s.bytes += growth
 	return nil
 }

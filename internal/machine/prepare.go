@@ -58,6 +58,7 @@ func (s *share) prepare(ctx context.Context) (*supervisor.Group, error) {
 	return supervisor.New(supervisor.Config{
 		Topology: t, Checked: checked, Settings: settings, Redactor: s.redactor,
 		Positions: &s.cursors.table, DeadLetters: rationedLetters{s},
+		State: rationedState{config.Store.State(s.topology).For(s.key.Run), s}, ScratchDir: s.machine.workDir(s.key.Run),
 		Wall:    &wall.Wall{Dir: s.machine.workDir(s.key.Run), ReadWrite: append([]string{settings.CacheDir}, s.grants.Dirs()...)},
 		Account: account, Started: func(pid int) { s.machine.tenants.admit(s.tenant, pid) },
 		Share:      &supervisor.Share{Workers: s.workers, Host: s.machine.host, Changed: s.changed},

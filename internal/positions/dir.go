@@ -1,10 +1,12 @@
 package positions
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -26,6 +28,7 @@ type Dir struct {
 	// doc also carries spouts that the topology no longer has, in case they return.
 	doc      *document
 	spouts   map[string]int
+	saving   sync.Mutex
 	saved    uint64
 	quit     chan struct{}
 	finished chan struct{}
@@ -54,6 +57,7 @@ func Open(dir string, t *topology.Topology, table *Table, log *zap.Logger) (*Dir
 	if err != nil {
 		return nil, errors.Join(err, d.lock.Close())
 	}
+	table.Mirror = func(context.Context) error { return d.saveChanges() }
 	go d.keepSaving(log)
 	return d, nil
 }
@@ -126,6 +130,8 @@ func (d *Dir) keepSaving(log *zap.Logger) {
 }
 
 func (d *Dir) saveChanges() error {
+	d.saving.Lock()
+	defer d.saving.Unlock()
 	if d.table.revision() == d.saved {
 		return nil
 	}

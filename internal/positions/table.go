@@ -6,6 +6,7 @@ package positions
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"slices"
 	"sync"
 
@@ -15,6 +16,9 @@ import (
 // Table holds each task's latest position. The zero value is empty, and several
 // goroutines may use it.
 type Table struct {
+	// Mirror, if set, stores the table somewhere that outlives this process.
+	Mirror func(context.Context) error
+
 	mu      sync.Mutex
 	latest  map[task][]byte
 	changes uint64
@@ -38,6 +42,14 @@ func (t *Table) Set(p control.Position) {
 	}
 	t.latest[key] = bytes.Clone(p.Data)
 	t.changes++
+}
+
+// Secure returns once what has been set is as durable as it will ever be.
+func (t *Table) Secure(ctx context.Context) error {
+	if t.Mirror == nil {
+		return nil
+	}
+	return t.Mirror(ctx)
 }
 
 // All returns every position, by component and task. The data must not be changed.

@@ -10,8 +10,15 @@ import (
 
 // service finds what answers a call of one of the slot's processes.
 func (s *slot) service(method string) component.Service {
-	if method == control.StoreLetters {
+	switch {
+	case method == control.StoreLetters:
 		return control.JSONService(s.group.storeLetters)
+	case method == control.SecurePositions:
+		return func(ctx context.Context, _ []byte) ([]byte, error) { return nil, s.group.config.Positions.Secure(ctx) }
+	case method == control.Restore && s.checkpoints != nil:
+		return s.restore
+	case method == control.Checkpoint && s.checkpoints != nil:
+		return s.checkpoint
 	}
 	return s.group.config.Services[method]
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/shamal-stream/shamal/engine"
+	"github.com/shamal-stream/shamal/internal/checkpoint"
 	"github.com/shamal-stream/shamal/internal/child"
 	"github.com/shamal-stream/shamal/internal/control"
 	"github.com/shamal-stream/shamal/internal/report"
@@ -27,6 +29,9 @@ type slot struct {
 	nudged chan struct{}
 	// regranted says that its grants changed.
 	regranted chan struct{}
+	// checkpoints is nil if the worker has no state. checkpointing takes its calls in turn.
+	checkpoints   *checkpoint.Log
+	checkpointing sync.Mutex
 
 	mu    sync.Mutex
 	state slotState
@@ -147,6 +152,7 @@ func (s *slot) spec(recentDeaths int) (*control.Spec, [][]byte) {
 		Topology: g.config.Topology, Descriptions: g.config.Checked.Descriptions,
 		Index: s.index, RecentDeaths: recentDeaths, ReplayOnly: g.config.ReplayOnly, Paced: g.config.Account != nil,
 		Heartbeat: g.config.Heartbeat, Settings: g.config.Settings,
+		StateDir: filepath.Join(g.config.ScratchDir, fmt.Sprint("state-", s.index)),
 	}
 	spec.Settings.Grants = g.grants.Load()
 	spec.Wall = g.wall(spec.Settings.Grants)

@@ -21,6 +21,7 @@ import (
 
 	"github.com/shamal-stream/shamal/engine"
 	"github.com/shamal-stream/shamal/internal/catalog"
+	"github.com/shamal-stream/shamal/internal/checkpoint"
 	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/internal/control"
 	"github.com/shamal-stream/shamal/internal/grant"
@@ -43,6 +44,9 @@ type Config struct {
 	Settings    control.Settings
 	Positions   *positions.Table
 	DeadLetters engine.DeadLetters
+	// State keeps the checkpoints, and ScratchDir the workers' copies, if any bolt has state.
+	State      checkpoint.Store
+	ScratchDir string
 	// Services answer the calls of built-ins, by method.
 	Services map[string]component.Service
 	// Share is nil to run every worker, on loopback.
@@ -121,6 +125,7 @@ func New(config Config) (*Group, error) {
 		}
 		s := &slot{group: g, index: index, log: config.Log.With(zap.Int("worker", index)), nudged: make(chan struct{}, 1)}
 		s.state.heard, s.regranted = make(chan struct{}), make(chan struct{}, 1)
+		s.checkpoints = g.newLog(index)
 		g.slots = append(g.slots, s)
 		if config.Topology.Workers == 1 {
 			break
@@ -179,8 +184,12 @@ func (g *Group) Run(ctx context.Context) error {
 	defer g.closeListeners()
 	var slots sync.WaitGroup
 	defer slots.Wait()
+	compacting, stopCompacting := context.WithCancel(ctx)
+	defer stopCompacting()
 	for _, s := range g.slots {
-		slots.Go(s.keepAlive)
+		if slots.Go(s.keepAlive); s.checkpoints != nil {
+			slots.Go(func() { s.checkpoints.Compact(compacting) })
+		}
 	}
 	err := g.await(ctx, func(s slotState) (bool, error) { return s.status.Done && g.config.Share == nil, s.failure })
 	close(g.halting)

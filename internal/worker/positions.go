@@ -2,6 +2,7 @@ package worker
 
 import (
 	"bytes"
+	"context"
 	"sync"
 
 	"github.com/shamal-stream/shamal/internal/control"
@@ -12,6 +13,7 @@ import (
 // it all before it starts another.
 type positions struct {
 	events *control.Writer
+	line   *control.Line
 
 	mu     sync.Mutex
 	latest map[taskKey][]byte
@@ -22,8 +24,8 @@ type taskKey struct {
 	index     int
 }
 
-func newPositions(saved []control.Position, events *control.Writer) *positions {
-	p := &positions{events: events, latest: map[taskKey][]byte{}}
+func newPositions(saved []control.Position, events *control.Writer, line *control.Line) *positions {
+	p := &positions{events: events, line: line, latest: map[taskKey][]byte{}}
 	for _, position := range saved {
 		p.latest[taskKey{position.Component, position.Task}] = position.Data
 	}
@@ -42,4 +44,9 @@ func (p *positions) Save(component string, task int, position []byte) error {
 	key := taskKey{component, task}
 	p.latest[key] = append(p.latest[key][:0], position...)
 	return p.events.SendPosition(control.Position{Component: component, Task: task, Data: position})
+}
+
+func (p *positions) Secure(ctx context.Context) error {
+	_, err := p.line.Call(ctx, control.SecurePositions, nil)
+	return err
 }

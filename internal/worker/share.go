@@ -90,9 +90,14 @@ func (s *share) run(ctx context.Context, modules [][]byte) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
+	store, err := s.restoreState(ctx)
+	if err != nil {
+		return err
+	}
 	w, err := engine.New(engine.Config{
-		Topology: s.spec.Topology, Index: s.spec.Index, Components: definitions,
-		Positions: newPositions(start.Positions, s.events), DeadLetters: letterStore{s.supervisor.Line}, Supervisor: s.supervisor, ReplayOnly: s.spec.ReplayOnly,
+		OpenState: func(bolt string, from, to int) engine.TaskState { return store.Table(bolt, from, to) },
+		Topology:  s.spec.Topology, Index: s.spec.Index, Components: definitions,
+		Positions: newPositions(start.Positions, s.events, s.supervisor.Line), DeadLetters: letterStore{s.supervisor.Line}, Supervisor: s.supervisor, ReplayOnly: s.spec.ReplayOnly,
 		MaxTupleSize: s.spec.Settings.MaxTupleSize, RecentDeaths: s.spec.RecentDeaths, Pace: throttle, Log: s.log,
 	})
 	if err != nil {
@@ -109,6 +114,9 @@ func (s *share) run(ctx context.Context, modules [][]byte) error {
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return w.Run(running, links) })
 	group.Go(func() error { s.announce(running, w); return nil })
+	if store != nil {
+		group.Go(func() error { store.Run(running); return nil })
+	}
 	if err := group.Wait(); err != nil {
 		return err
 	}

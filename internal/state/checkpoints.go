@@ -1,0 +1,137 @@
+package state
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/binary"
+	"slices"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/shamal-stream/shamal/internal/checkpoint"
+)
+
+// changes is a copy of what one table wrote between two checkpoints.
+type changes struct {
+	table   *Table
+	records []record
+	values  []byte
+	durable func()
+}
+
+type record struct {
+	// head is the start of the key, which settles nearly every comparison without a cache miss.
+	head     uint64
+	key      string
+	from, to uint32
+}
+
+// Changed reports whether anything was written since the last Checkpoint.
+func (t *Table) Changed() bool { return len(t.changed) > 0 }
+
+// Overdue says that so much has changed that nothing more should until Checkpoint.
+func (t *Table) Overdue() bool { return t.changedSize > t.budget/2 }
+
+// Checkpoint hands what has changed to the store's next checkpoint, which then calls
+// durable. It must follow Commit, and the last one's durable.
+func (t *Table) Checkpoint(durable func()) {
+	c := &changes{table: t, records: make([]record, len(t.changed)), durable: durable}
+	for i, e := range t.changed {
+		var head [8]byte
+		copy(head[:], e.key)
+		from := len(c.values)
+		if e.changed = false; len(e.value) > 0 {
+			c.values = checkpoint.AppendValue(c.values, e.value, e.expires)
+		}
+		c.records[i] = record{binary.BigEndian.Uint64(head[:]), e.key, uint32(from), uint32(len(c.values))}
+	}
+	clear(t.changed)
+	t.changed, t.changedSize = t.changed[:0], 0
+	s := t.store
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sealed = append(s.sealed, c); len(s.sealed) == 1 {
+		s.due <- struct{}{}
+	}
+}
+
+const firstBackoff, maxBackoff = 20 * time.Millisecond, 2 * time.Second
+
+// Run makes checkpoints until ctx ends. Each takes the changes of every table that has handed some over.
+func (s *Store) Run(ctx context.Context) {
+	var segment bytes.Buffer
+	for {
+		select {
+		case <-s.due:
+		case <-ctx.Done():
+			return
+		}
+		began := time.Now()
+		s.mu.Lock()
+		all := s.sealed
+		s.sealed = nil
+		s.mu.Unlock()
+		encode(&segment, all)
+		if !s.commit(ctx, segment.Bytes()) {
+			return
+		}
+		for _, c := range all {
+			c.durable()
+		}
+		pause(ctx, s.config.Interval-time.Since(began))
+	}
+}
+
+func (s *Store) commit(ctx context.Context, segment []byte) bool {
+	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
+		err := s.config.Commit(ctx, segment)
+		switch {
+		case ctx.Err() != nil:
+			return false
+		case err == nil && backoff > firstBackoff:
+			s.config.Log.Info("checkpoints are being stored again")
+			return true
+		case err == nil:
+			return true
+		case backoff == firstBackoff:
+			s.config.Log.Warn("cannot store a checkpoint; the messages that changed state stay pending", zap.Error(err))
+		}
+		pause(ctx, backoff)
+	}
+}
+
+func pause(ctx context.Context, length time.Duration) {
+	select {
+	case <-time.After(length):
+	case <-ctx.Done():
+	}
+}
+
+func encode(segment *bytes.Buffer, all []*changes) {
+	slices.SortFunc(all, func(a, b *changes) int {
+		return cmp.Or(strings.Compare(a.table.prefix, b.table.prefix), cmp.Compare(a.table.from, b.table.from))
+	})
+	segment.Reset()
+	w := checkpoint.NewWriter(segment)
+	var key []byte
+	for _, c := range all {
+		// A key that left the cache and came back is listed twice. The later has the
+		// later value, or is empty and starts where that would.
+		slices.SortFunc(c.records, func(a, b record) int {
+			if a.head != b.head {
+				return cmp.Compare(a.head, b.head)
+			}
+			return cmp.Or(strings.Compare(a.key, b.key), cmp.Compare(a.from, b.from), cmp.Compare(a.to, b.to))
+		})
+		for i, r := range c.records {
+			if i+1 == len(c.records) || c.records[i+1].key != r.key {
+				key = append(append(key[:0], c.table.prefix...), r.key...)
+				_ = w.Add(key, c.values[r.from:r.to]) // A buffer takes every write.
+			}
+		}
+	}
+	_ = w.Close()
+}

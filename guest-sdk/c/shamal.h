@@ -185,6 +185,12 @@ SHML_FN void shamal_state_save(void);
 SHML_FN void shamal_state_save_for(int64_t milliseconds);
 SHML_HOT void shamal_state_delete(const char *name);
 
+// For a name that is not a C string, such as one read from a tuple. The draft that is saved must
+// have one field, whose own name is ignored. With 0 milliseconds it does not expire.
+SHML_FN bool shamal_state_get_named(shamal_str name, shamal_value *value);
+SHML_FN void shamal_state_save_named(shamal_str name, int64_t milliseconds);
+SHML_FN void shamal_state_delete_named(shamal_str name);
+
 // A walk over the task's keys, in tick, drain or finish. Walks cannot be nested.
 typedef struct {
     uint32_t shml_walk;
@@ -1342,7 +1348,7 @@ SHML_HOT void shml_forget_reads(void) {
 }
 
 // The name is kept before the value, as in a map, for the message of a mistyped read.
-SHML_FN bool shml_state_get(shamal_str name, shamal_value *value) {
+SHML_FN bool shamal_state_get_named(shamal_str name, shamal_value *value) {
     shml_require_state();
     for (size_t size = SHML_SMALL_VALUE;;) {
         uint8_t *key = shml_read_room(SHML_MAX_HEAD + name.size + size), *to = shml_string(key, name);
@@ -1358,7 +1364,7 @@ SHML_FN bool shml_state_get(shamal_str name, shamal_value *value) {
 }
 
 SHML_HOT bool shamal_state_get(const char *name, shamal_value *value) {
-    return shml_state_get(shamal_cstr(name), value);
+    return shamal_state_get_named(shamal_cstr(name), value);
 }
 
 SHML_HOT int64_t shamal_state_get_int(const char *name, int64_t if_absent) {
@@ -1391,7 +1397,19 @@ SHML_FN void shml_save(int64_t ttl_ms) {
 
 SHML_FN void shamal_state_save(void) { shml_save(0); }
 SHML_FN void shamal_state_save_for(int64_t milliseconds) { shml_save(milliseconds < 1 ? 1 : milliseconds); }
-SHML_HOT void shamal_state_delete(const char *name) { shml_state_put(shamal_cstr(name), NULL, 0, 0); }
+
+SHML_FN void shamal_state_save_named(shamal_str name, int64_t milliseconds) {
+    if (!shml.failed) {
+        if (shml.outer.size != 0 || shml.level.items != 2)
+            shml_stop("shamal_state_save_named needs a draft of one whole field");
+        const uint8_t *value = shml_skip(shml.draft.data), *end = shml.draft.data + shml.draft.size;
+        shml_state_put(name, value, (size_t)(end - value), milliseconds < 0 ? 1 : milliseconds);
+    }
+    shml_clear_draft();
+}
+
+SHML_FN void shamal_state_delete_named(shamal_str name) { shml_state_put(name, NULL, 0, 0); }
+SHML_HOT void shamal_state_delete(const char *name) { shamal_state_delete_named(shamal_cstr(name)); }
 
 SHML_FN shamal_keys shamal_state_keys(void) {
     shml_require_state();

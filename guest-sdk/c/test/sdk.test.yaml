@@ -64,22 +64,22 @@ cases:
   - name: each field of a draft is saved as a cell, and a value outlives later reads
     component: state
     input:
-      - {key: x, op: save, cells: {a: [1, {c: 2}], b: text}}
-      - {key: y, op: add}
-      - {key: x, op: read}
-      - {key: y, op: read}
+      - {n: x, op: save, cells: {a: [1, {c: 2}], b: text}}
+      - {n: y, op: add}
+      - {n: x, op: read}
+      - {n: y, op: read}
     emits: [{a: [1, {c: 2}], b: text}, {a: 1.5}]
   - name: a rich bolt's fail undoes its writes
     component: state
-    input: [{key: x, op: add}, {key: x, op: refuse, cells: {a: 7, b: 8}}, {key: x, op: read}]
+    input: [{n: x, op: add}, {n: x, op: refuse, cells: {a: 7, b: 8}}, {n: x, op: read}]
     emits: [{a: 1.5}]
     fails: [{input: 2, cause: reject, reason: refused}]
   - name: a mistyped cell rejects the input, and is not written over
     component: state
-    input: [{key: x, op: save, cells: {a: text}}, {key: x, op: add}, {key: x, op: read}]
+    input: [{n: x, op: save, cells: {a: text}}, {n: x, op: add}, {n: x, op: read}]
     emits: [{a: text}]
     fails: [{input: 2, cause: reject, reason: 'state field "a" has a string in place of a number'}]
   - name: a hook has no state
     component: state
-    input: [{key: x, op: early}]
+    input: [{n: x, op: early}]
     fails: [{input: 1, reason: cannot use state in request}]

@@ -148,10 +148,13 @@ pub mod imports {
     use std::cell::RefCell;
     use std::collections::BTreeMap;
 
-    /// The cells of each key, with their times to live. Nothing expires or is undone.
+    /// Each cell's value and time to live.
+    type Cells = BTreeMap<String, (Vec<u8>, i64)>;
+
+    /// The cells of each key. Nothing expires or is undone.
     #[derive(Default)]
     pub struct Store {
-        pub keys: BTreeMap<Vec<u8>, BTreeMap<String, (Vec<u8>, i64)>>,
+        pub keys: BTreeMap<Vec<u8>, Cells>,
         pub current: Vec<u8>,
     }
 

@@ -61,16 +61,16 @@ cases:
   - name: a cell is read as a struct that outlives later reads, and a rich bolt's fail undoes its writes
     component: state
     input:
-      - {key: x, op: save, visit: {page: home, times: [1, 2]}}
-      - {key: x, op: refuse}
-      - {key: x, op: read}
-      - {key: y, op: read}
+      - {n: x, op: save, visit: {page: home, times: [1, 2]}}
+      - {n: x, op: refuse}
+      - {n: x, op: read}
+      - {n: y, op: read}
     emits:
       - {visit: {page: home, times: [1, 2]}, note: a later read}
       - {visit: null, note: null}
-      - {key: x, note: a later read}
+      - {n: x, note: a later read}
     fails: [{input: 2, cause: error, reason: Refused}]
   - name: a mistyped cell rejects the input
     component: state
-    input: [{key: x, op: save, visit: 5}, {key: x, op: read}]
+    input: [{n: x, op: save, visit: 5}, {n: x, op: read}]
     fails: [{input: 2, cause: reject, reason: 'state field "visit" has an integer in place of a map'}]

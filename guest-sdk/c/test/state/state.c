@@ -22,7 +22,7 @@ static void execute(shamal_tuple in) {
         shamal_state_save();
     } else if (is(in, "add")) {
         shamal_put_float("a", shamal_state_get_float("a", 0.5) + 1);
-        shamal_state_save();
+        shamal_state_save_for(3600000);
     } else if (is(in, "read")) {
         read_both();
         shamal_anchor(in);

@@ -16,7 +16,7 @@ var valueFlags []string
 // guestBuilds has a function for each language, which builds its guests once.
 var guestBuilds sync.Map
 
-// conformanceGuests returns the directory of an SDK's basic.wasm, rich.wasm, spout.wasm and http.wasm.
+// conformanceGuests returns the directory of an SDK's basic.wasm, rich.wasm, spout.wasm, http.wasm and state.wasm.
 func conformanceGuests(t *testing.T, lang string) string {
 	t.Helper()
 	dir := filepath.Join(repoRoot, "guest-sdk", lang, "conformance")
@@ -31,7 +31,7 @@ func conformanceGuests(t *testing.T, lang string) string {
 }
 
 func wantConformance(t *testing.T, lang string) {
-	args := []string{shamalBinary, "conformance", "--basic", "basic.wasm", "--rich", "rich.wasm", "--spout", "spout.wasm", "--http", "http.wasm"}
+	args := []string{shamalBinary, "conformance", "--basic", "basic.wasm", "--rich", "rich.wasm", "--spout", "spout.wasm", "--http", "http.wasm", "--state", "state.wasm"}
 	dir := conformanceGuests(t, lang)
 	output := succeed(t, dir, nil, append(args, valueFlags...)...)
 	if !regexp.MustCompile(`^\d\d+ checks: \d\d+ passed, 0 failed\n$`).MatchString(output) {
@@ -55,6 +55,7 @@ func TestAWrongGuestFailsTheSuite(t *testing.T) {
 		{"--spout", p.path("mistaken.wasm"), `^FAIL spout: verdicts: want .*dead \d+.* got .*died \d+.*\n\d+ checks: \d+ passed, 1 failed\n$`},
 		{"--spout", "rich.wasm", `(?s)^FAIL spout: describe: .*: 0 passed`},
 		{"--http", "basic.wasm", `(?s)^FAIL http: request and response: .*FAIL http: requests overlap: `},
+		{"--state", "basic.wasm", `(?s)^FAIL state: describe: .*FAIL state: undo on failure: .*FAIL state: walk on tick: `},
 		{"--rich", "basic.wasm", `^FAIL rich: .* got .*there is no op hold`},
 		{"--basic", "rich.wasm", `(?s)FAIL basic: split: .*FAIL basic: panic: .*FAIL basic: rebuild integers: `},
 	} {

@@ -33,6 +33,7 @@ func (a *app) conformanceCommand() *cobra.Command {
 	flags.String(string(conformance.Rich), "", "check the rich bolt in `MODULE`")
 	flags.String(string(conformance.Spout), "", "check the spout in `MODULE`")
 	flags.String(string(conformance.HTTP), "", "check the bolt in `MODULE` that sends requests, against a server on loopback")
+	flags.String(string(conformance.State), "", "check the bolt in `MODULE` that keeps state")
 	// The other settings keep their defaults, so that a pass means the same everywhere.
 	addSettings(flags)
 	for _, name := range []string{"log-level", "max-tuple-size", "max-log-line", "max-log-rate", "worker-timeout"} {
@@ -40,13 +41,13 @@ func (a *app) conformanceCommand() *cobra.Command {
 	}
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
 		var guests []conformanceGuest
-		for _, guest := range []conformance.Guest{conformance.Basic, conformance.Rich, conformance.Spout, conformance.HTTP} {
+		for _, guest := range []conformance.Guest{conformance.Basic, conformance.Rich, conformance.Spout, conformance.HTTP, conformance.State} {
 			if flag := flags.Lookup(string(guest)); flag.Changed {
 				guests = append(guests, conformanceGuest{guest: guest, path: flag.Value.String()})
 			}
 		}
 		if len(guests) == 0 {
-			return errors.New("name a module with --basic, --rich, --spout or --http")
+			return errors.New("name a module with --basic, --rich, --spout, --http or --state")
 		}
 		if flags.Changed("values") && guests[0].guest != conformance.Basic {
 			return errors.New("--values are sent to the basic bolt: name it with --basic")

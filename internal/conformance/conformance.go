@@ -22,6 +22,7 @@ const (
 	Rich  Guest = "rich"
 	Spout Guest = "spout"
 	HTTP  Guest = "http"
+	State Guest = "state"
 )
 
 // Result is the outcome of one check.
@@ -42,8 +43,7 @@ type check struct {
 func Run(ctx context.Context, guest Guest, module *wasmhost.Module, values [][]byte, report func(Result)) error {
 	for _, c := range checksOf(guest, values) {
 		t := &trial{ctx: ctx, module: module, guest: guest, task: newTask()}
-		c.run(t)
-		t.close()
+		t.run(c)
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -59,6 +59,8 @@ func checksOf(guest Guest, values [][]byte) []check {
 		return slices.Concat(shared, basicChecks(), fieldChecks(), limitChecks(), valueChecks(values))
 	case Rich:
 		return slices.Concat(shared, richChecks())
+	case State:
+		return slices.Concat(shared, stateChecks())
 	case HTTP:
 		return slices.Concat(shared, httpChecks())
 	}
@@ -74,6 +76,7 @@ func (g Guest) kind() component.Kind {
 
 func checkDescribe(t *trial) {
 	want := component.Description{Kind: t.guest.kind(), Streams: []component.Stream{{Name: "default"}, {Name: "side", Fields: []string{"value"}}}}
+	want.Stateful = t.guest == State
 	if got := t.define(nil).Description; fmt.Sprint(got) != fmt.Sprint(want) {
 		t.failf("want %+v, got %+v", want, got)
 	}

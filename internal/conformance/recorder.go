@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/shamal-stream/shamal/internal/component"
+	"github.com/shamal-stream/shamal/internal/state"
 	"github.com/shamal-stream/shamal/internal/tuple"
 )
 
@@ -25,6 +26,8 @@ type recorder struct {
 	recorded int
 	held     map[component.ID]bool
 	measures map[string]float64
+	// state is set for the checks of the state guest.
+	state *state.Scratch
 	// onEmit, if set, takes a bolt's emits, which are then not kept. onLog runs at each line.
 	onEmit func(event) error
 	onLog  func()
@@ -90,6 +93,9 @@ func (r *recorder) Ack(id component.ID) bool {
 
 func (r *recorder) Fail(id component.ID, cause component.Cause, reason string) bool {
 	defer delete(r.held, id)
+	if r.state != nil {
+		r.state.Failed(id)
+	}
 	return r.use(id, failed(id, cause, reason))
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/wasmhost"
@@ -25,6 +26,8 @@ type trial struct {
 
 	// server is set for the checks of the http guest.
 	server *server
+	// now is the clock by which the state guest's cells expire.
+	now time.Time
 
 	recorder
 	instance io.Closer
@@ -43,6 +46,17 @@ func newTask() component.Task {
 	}
 }
 
+func (t *trial) run(c check) {
+	if t.guest == State {
+		t.keepState()
+	}
+	c.run(t)
+	t.close()
+	if t.state != nil {
+		_ = t.state.Close() // Nothing of it is kept.
+	}
+}
+
 func (t *trial) failf(format string, args ...any) {
 	if t.fault == "" {
 		t.fault = fmt.Sprintf(format, args...)
@@ -54,7 +68,11 @@ func (t *trial) call(name string, call func() error) {
 	if t.fault != "" {
 		return
 	}
-	if err := call(); err != nil {
+	err := call()
+	if err == nil && t.state != nil {
+		err = t.state.Commit()
+	}
+	if err != nil {
 		t.failf("want %s to succeed, got: %v", name, err)
 	}
 }

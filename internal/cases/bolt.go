@@ -2,6 +2,7 @@ package cases
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/shamal-stream/shamal/internal/component"
+	"github.com/shamal-stream/shamal/internal/state"
 )
 
 // boltTrial stands in for the engine around one bolt, and is its
@@ -19,8 +21,14 @@ type boltTrial struct {
 	*trial
 	definition component.Definition
 	bolt       component.Bolt
+	// state outlives the instances, and is nil unless the bolt is stateful.
+	state *state.Scratch
+	// window is nil unless the bolt is Windowed.
+	window *windowTrial
 	// held has the unsettled inputs, and true for those that a dropped emit has already failed.
 	held map[int]bool
+	// latest is the last input that was executed.
+	latest int
 
 	// These belong to the step in progress.
 	line     int
@@ -39,6 +47,15 @@ func (t *trial) runBolt(ctx context.Context) {
 		return
 	}
 	defer b.close()
+	if b.definition.Stateful {
+		if err := b.openState(); err != nil {
+			t.fail(b.line, "making the state of %s: %v", t.subject.Label(), err)
+			return
+		}
+	}
+	if b.definition.Windowed {
+		b.window = newWindowTrial(b)
+	}
 	b.open(ctx)
 	for _, st := range t.steps {
 		if !t.failed() {
@@ -51,8 +68,35 @@ func (t *trial) runBolt(ctx context.Context) {
 	}
 }
 
+func (b *boltTrial) openState() error {
+	scratch, err := state.InMemory(b.now)
+	if err != nil {
+		return err
+	}
+	b.state = &scratch
+	if b.initial != nil {
+		err = b.initial.store(scratch, b.subject.Inputs[0].Fields)
+	}
+	return b.ended(err)
+}
+
+// ended takes a call's error, and keeps or undoes the call's writes as the engine would.
+func (b *boltTrial) ended(err error) error {
+	if b.state == nil {
+		return err
+	}
+	if err != nil {
+		b.state.Rollback()
+	}
+	return cmp.Or(err, b.state.Commit())
+}
+
 func (b *boltTrial) open(ctx context.Context) {
-	bolt, err := b.definition.OpenBolt(ctx, b.soleTask())
+	task := b.soleTask()
+	if b.state != nil {
+		task.State = b.state
+	}
+	bolt, err := b.definition.OpenBolt(ctx, task)
 	if err != nil {
 		b.fail(b.line, "%s failed to open: %v", b.subject.Label(), err)
 		return
@@ -61,6 +105,9 @@ func (b *boltTrial) open(ctx context.Context) {
 }
 
 func (b *boltTrial) close() {
+	if b.state != nil {
+		defer b.state.Close()
+	}
 	if b.bolt == nil {
 		return
 	}
@@ -74,13 +121,16 @@ func (b *boltTrial) heldInputs() []int { return slices.Sorted(maps.Keys(b.held))
 func (b *boltTrial) runStep(ctx context.Context, st *step) {
 	b.line, b.emits, b.acks, b.failures = st.at.Line(), make([][][]byte, len(b.definition.Streams)), nil, nil
 	b.advance(st.advance)
+	b.closeWindows()
 	for _, f := range st.feeds {
 		for i := f.first; i < f.end && !b.failed(); i++ {
 			b.execute(ctx, i+1)
 		}
+		b.closeWindows()
 	}
 	if !b.failed() {
 		b.call(st.call)
+		b.closeWindows()
 	}
 	if b.failed() {
 		return
@@ -89,6 +139,7 @@ func (b *boltTrial) runStep(ctx context.Context, st *step) {
 	b.compareEmits(st.emits, streamNames(b.definition.Description), b.emits)
 	b.compareInputs(b.Case, st.acks, "acked", b.acks)
 	b.compareInputs(b.Case, st.holds, "held", b.heldInputs())
+	b.compareState(st.state, b.state, b.subject.Inputs[0].Fields)
 }
 
 // execute gives one tuple a call to itself, so that a trap needs no search for its cause.
@@ -98,10 +149,19 @@ func (b *boltTrial) execute(ctx context.Context, number int) {
 		b.fail(b.line, "input %d is %d bytes, and the limit on a tuple is %d", number, size, limit)
 		return
 	}
-	b.held[number] = false
-	err := b.bolt.Execute(&component.Input{
+	batch := &component.Input{
 		Source: slices.Index(inputsOf(b.subject), in.from), First: component.ID(number), Data: in.tuple, Ends: []uint32{uint32(len(in.tuple))},
-	}, b)
+	}
+	if b.window != nil {
+		stamp, err := b.window.clocks[batch.Source].stamp(in.tuple, b.now())
+		if err != nil {
+			b.fail(b.line, "%s needs the time that its spout would give it, and %v", b.showInput(number), err)
+			return
+		}
+		batch.Stamps = []component.Stamp{stamp}
+	}
+	b.held[number], b.latest = false, number
+	err := b.ended(b.bolt.Execute(batch, b))
 	if err == nil {
 		return
 	}
@@ -129,11 +189,11 @@ func (b *boltTrial) call(c call) {
 	var err error
 	switch c {
 	case callTick:
-		err = b.bolt.Tick(b)
+		err = b.ended(b.bolt.Tick(b))
 	case callDrain, callFinish:
-		if err = b.bolt.Drain(b); err == nil && c == callFinish {
+		if err = b.ended(b.bolt.Drain(b)); err == nil && c == callFinish {
 			b.finishing = true
-			err = b.bolt.Finish(b)
+			err = b.ended(b.bolt.Finish(b))
 		}
 	}
 	if err != nil {
@@ -189,6 +249,13 @@ func (b *boltTrial) Ack(id component.ID) bool {
 	if held && !b.held[int(id)] {
 		b.acks = append(b.acks, int(id))
 	}
+	switch {
+	case !held || b.state == nil:
+	case int(id) == b.latest:
+		b.state.Acked(id)
+	default:
+		b.state.AckedEarlier()
+	}
 	delete(b.held, int(id))
 	return held
 }
@@ -197,6 +264,9 @@ func (b *boltTrial) Fail(id component.ID, cause component.Cause, reason string) 
 	held := b.holds(id, "failed")
 	if held {
 		b.record(int(id), cause, reason)
+	}
+	if held && b.state != nil {
+		b.state.Failed(id)
 	}
 	delete(b.held, int(id))
 	return held

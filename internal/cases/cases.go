@@ -22,6 +22,8 @@ type Case struct {
 	clock   time.Time
 	seed    uint64
 	stubs   []stub
+	// initial is what the bolt's state starts with, or nil.
+	initial *givenState
 	steps   []*step
 	// inputs are those of all the steps. The file numbers them from 1.
 	inputs []input
@@ -60,6 +62,7 @@ type step struct {
 	emits       *expectedTuples
 	receives    *expectedTuples
 	acks, holds *expectedInputs
+	state       *givenState
 	// failures are a bolt's fails, or else dead letters. No other may happen.
 	failures []expectedFailure
 }

@@ -15,6 +15,7 @@ var caseKeys = []topology.Key{
 	{Name: "clock", Default: "2000-01-01T00:00:00Z"},
 	{Name: "seed", Type: topology.TypeInteger, Default: "0", Min: "0", Max: "4294967295"},
 	{Name: "http"},
+	{Name: "initial_state"},
 	{Name: "steps"},
 }
 
@@ -27,12 +28,13 @@ var stepKeys = []topology.Key{
 	{Name: "receives"},
 	{Name: "acks"},
 	{Name: "holds"},
+	{Name: "state"},
 	{Name: "fails"},
 	{Name: "dead_letters"},
 }
 
 // expectationKeys are those of stepKeys that assert something.
-var expectationKeys = []string{"emits", "receives", "acks", "holds", "fails", "dead_letters"}
+var expectationKeys = []string{"emits", "receives", "acks", "holds", "state", "fails", "dead_letters"}
 
 var failureKeys = []topology.Key{
 	{Name: "input"},
@@ -50,7 +52,7 @@ type kind struct {
 }
 
 var (
-	boltKind     = kind{"a bolt", []string{"advance", "input", "call", "emits", "acks", "holds", "fails"}, "emits: []"}
+	boltKind     = kind{"a bolt", []string{"advance", "input", "call", "emits", "acks", "holds", "state", "fails"}, "emits: []"}
 	spoutKind    = kind{"a spout", []string{"advance", "take", "emits", "dead_letters"}, "emits: []"}
 	topologyKind = kind{"the whole topology (it has no component)", []string{"advance", "input", "call", "receives", "dead_letters"}, "receives: {BOLT: []}"}
 )

@@ -91,6 +91,9 @@ func (r *reader) read() {
 	r.readClock(s)
 	r.readConfigs(s.Get("config"))
 	r.readStubs(s.Get("http"))
+	if s.Has("initial_state") {
+		r.initial = r.readState(s.Get("initial_state"))
+	}
 	r.readSteps(s)
 	if !r.asserts && !s.Broken() {
 		r.at.Report("the case %.80q asserts nothing; say what it expects, as in %s", r.Name, r.kind().example)
@@ -204,6 +207,8 @@ func (r *reader) readStepKey(st *step, v topology.Value) {
 		st.acks = r.readInputNumbers(v)
 	case "holds":
 		st.holds = r.readInputNumbers(v)
+	case "state":
+		st.state = r.readState(v)
 	case "fails", "dead_letters":
 		st.failures = r.readFailures(v)
 	}
@@ -225,6 +230,9 @@ func (c *Case) checkStreams(descriptions map[string]component.Description) {
 	if c.subject != nil && isSink(c.subject, descriptions[c.subject.Name]) {
 		c.at.Report("%s is a sink, which a test never runs; leave out component, and check it with receives", c.subject.Label())
 		return
+	}
+	if c.subject != nil && !c.subject.Spout {
+		c.checkState(descriptions[c.subject.Name].Stateful)
 	}
 	check := func(at topology.Value, name, stream string) {
 		if known := streamNames(descriptions[name]); !slices.Contains(known, stream) {

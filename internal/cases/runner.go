@@ -190,8 +190,13 @@ func (t *trial) define(ctx context.Context, c topology.Component) (definition co
 // soleTask opens the subject as the only task of its component.
 func (t *trial) soleTask() component.Task {
 	direct := map[string]int{}
+	streams := streamNames(t.descriptions[t.subject.Name])
+	read := make([]bool, len(streams))
 	for _, c := range t.topology.Components {
 		for _, in := range c.Inputs {
+			if stream := slices.Index(streams, in.Stream); in.From == t.subject.Name && stream >= 0 {
+				read[stream] = true
+			}
 			if least, seen := direct[in.Stream]; in.From == t.subject.Name && in.Grouping == topology.Direct && (!seen || c.Tasks < least) {
 				direct[in.Stream] = c.Tasks
 			}
@@ -199,6 +204,7 @@ func (t *trial) soleTask() component.Task {
 	}
 	return component.Task{
 		Topology: t.topology.Name, Component: t.subject.Name, Count: 1, Inputs: inputsOf(t.subject), DirectTasks: direct,
+		Keys: keysOf(t.subject), Read: read,
 		MaxTupleSize: t.settings.MaxTupleSize, Log: t.log.With(zap.String("component", t.subject.Name)),
 		Metrics: noMetrics{}, Wake: func() {},
 	}

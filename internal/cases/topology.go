@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -40,17 +39,27 @@ type topologyTrial struct {
 	fed     int64
 	relayed atomic.Int64
 	changed chan struct{}
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
+	// clocks is by spout, and marks has what each component passes on, if a window is downstream.
+	clocks map[string]*sourceClock
+	marks  map[string]mark
+	ctx    context.Context
+	cancel context.CancelCauseFunc
 }
 
 func (t *trial) runTopology(ctx context.Context) {
 	w := &topologyTrial{trial: t, changed: make(chan struct{}, 1)}
 	w.received, w.open, w.feeder.tracking = map[string][][]byte{}, map[*watchedBolt]bool{}, component.Tracked
+	w.startClocks()
+	openState, freeStates, err := w.openStates()
+	if err != nil {
+		t.fail(t.at.Line(), "making the bolts' state: %v", err)
+		return
+	}
+	defer freeStates()
 	wired, definitions, err := w.wire(ctx)
 	if err == nil {
 		w.worker, err = engine.New(engine.Config{
-			Topology: wired, Components: definitions, Positions: noPositions{}, DeadLetters: w,
+			Topology: wired, Components: definitions, Positions: noPositions{}, DeadLetters: w, OpenState: openState,
 			MaxTupleSize: t.settings.MaxTupleSize, Log: t.log,
 		})
 	}
@@ -82,12 +91,15 @@ func (w *topologyTrial) runSteps() {
 }
 
 func (w *topologyTrial) act(st *step) error {
-	w.advance(st.advance)
+	if w.advance(st.advance); st.advance > 0 && len(w.clocks) > 0 {
+		if err := w.rest(); err != nil {
+			return err
+		}
+	}
 	for _, f := range st.feeds {
 		spout := slices.IndexFunc(w.topology.Components, func(c topology.Component) bool { return c.Name == f.from.Component })
 		for i := f.first; i < f.end; i++ {
-			w.feeder.send(spout, strconv.Itoa(i+1))
-			w.fed++
+			w.feed(spout, i+1)
 		}
 		if err := w.rest(); err != nil {
 			return err
@@ -134,19 +146,14 @@ func (w *topologyTrial) check(st *step, err error) {
 // What was in flight before it, and what the calls emit, has been executed after it.
 func (w *topologyTrial) sweep(c call) error {
 	for i, target := range w.topology.Components {
-		tasks, asked := target.Tasks, c
-		if target.Spout {
-			tasks = 1
-		}
+		asked := c
 		if c == callTick && target.Tick == 0 {
 			asked = callNone
 		}
-		w.update(func() { w.answered = 0 })
-		w.caller.send(i, string(asked))
-		err := w.await(func() (done bool) {
-			w.update(func() { done = w.answered == tasks })
-			return done
-		})
+		err := w.ask(i, asked, w.hearMarks(&target))
+		if err == nil && w.descriptions[target.Name].Windowed {
+			err = w.fire(i)
+		}
 		if err != nil {
 			return err
 		}
@@ -154,11 +161,25 @@ func (w *topologyTrial) sweep(c call) error {
 	return nil
 }
 
+// ask has every task of one component make a call.
+func (w *topologyTrial) ask(index int, c call, at int64) error {
+	tasks := w.topology.Components[index].Tasks
+	if w.topology.Components[index].Spout {
+		tasks = 1
+	}
+	w.update(func() { w.answered = 0 })
+	w.caller.send(index, envelope(string(c), at), component.NoTime)
+	return w.await(func() (done bool) {
+		w.update(func() { done = w.answered == tasks })
+		return done
+	})
+}
+
 // flights counts the messages' flights, and reports whether none is still to start.
 func (w *topologyTrial) flights() (count int64, allStarted bool) {
 	count = w.relayed.Load()
 	c := w.worker.Counts().Spouts[feederName]
-	return count, c.Emitted == w.fed && count == c.Emitted+c.Replayed && c.Failed+c.TimedOut == c.Replayed+c.DeadLettered
+	return count, c.Emitted == w.fed && count == c.Emitted+c.Replayed && c.Failed+c.TimedOut == c.Replayed+c.DeadLettered && w.resultsStarted()
 }
 
 // rest waits until each message is settled, or held by a bolt.
@@ -169,10 +190,13 @@ func (w *topologyTrial) rest() error {
 			before, allStarted = w.flights()
 			return allStarted
 		})
+		activity := w.moved()
 		if err == nil {
 			err = w.sweep(callNone)
 		}
-		if after, allStarted := w.flights(); err != nil || allStarted && after == before {
+		// Only a sweep in which nothing moves has the last word on watermarks.
+		quiet := len(w.clocks) == 0 || w.moved() == activity
+		if after, allStarted := w.flights(); err != nil || allStarted && after == before && quiet {
 			w.update(func() { w.unavailable = nil })
 			return err
 		}
@@ -183,7 +207,7 @@ func (w *topologyTrial) rest() error {
 func (w *topologyTrial) end(stop func()) error {
 	// A drain that moves nothing may be followed by one that does, but not for ever.
 	const mostIdleDrains, mostDrains = 3, 100
-	for idle, drains := 0, 0; w.worker.Counts().Spouts[feederName].Pending > 0; drains++ {
+	for idle, drains := 0, 0; w.worker.Counts().Spouts[feederName].Pending+w.worker.ResultCounts().Pending > 0; drains++ {
 		if idle == mostIdleDrains || drains == mostDrains+len(w.inputs) {
 			return cmp.Or(w.holders(), w.stall(silentPolls))
 		}

@@ -24,6 +24,11 @@ type observed struct {
 	busy, activity int
 	// answered counts the tasks that have done what the case last called for.
 	answered int
+	// watermarks has that of each component's inputs, if it is a window or feeds one.
+	watermarks map[string]int64
+	// moreDue and hold sum up the outlooks of the tasks that have answered.
+	moreDue bool
+	hold    int64
 	// unavailable is set if the last failure had that cause.
 	unavailable error
 	// patient says that the step expects dead letters, so a timeout may be one of their attempts.
@@ -71,6 +76,13 @@ type watchedBolt struct {
 	bolt  component.Bolt
 	// calls is the index of the input that the case added.
 	calls int
+	// wake is set if the bolt has state. Its ticks and drains then start trees, which only
+	// a call from the engine can, so the one that the case has asked for waits for that.
+	wake  func()
+	asked call
+	// outlook is a window's last, and stuck says that it had no room then.
+	outlook component.Outlook
+	stuck   bool
 	// held is guarded by the trial's lock.
 	held map[component.ID][]byte
 	// Output is the engine's, for the call in progress.
@@ -81,7 +93,10 @@ func (w *topologyTrial) watch(name string, definition component.Definition) comp
 	open := definition.OpenBolt
 	definition.OpenBolt = func(ctx context.Context, task component.Task) (component.Bolt, error) {
 		b := &watchedBolt{trial: w, name: name, calls: len(task.Inputs) - 1, held: map[component.ID][]byte{}}
-		task.Inputs = task.Inputs[:b.calls]
+		task.Inputs, task.Keys = task.Inputs[:b.calls], task.Keys[:b.calls]
+		if b.outlook.Hold = component.NoTime; definition.Stateful {
+			b.wake = task.Wake
+		}
 		err := b.during(nil, func() (err error) {
 			b.bolt, err = open(ctx, task)
 			return err
@@ -129,9 +144,20 @@ func (b *watchedBolt) Execute(in *component.Input, out component.Output) error {
 	return err
 }
 
-// obey answers once all that the task has done so far is in the queues downstream.
-func (b *watchedBolt) obey(in *component.Input, out component.Output) (err error) {
-	switch call(openEnvelope(in.Tuple(0))) {
+func (b *watchedBolt) obey(in *component.Input, out component.Output) error {
+	out.Ack(in.First)
+	c := call(openEnvelope(in.Tuple(0)))
+	if b.wake == nil || c == callNone {
+		return b.answer(c, out)
+	}
+	b.asked = c
+	b.wake()
+	return nil
+}
+
+// answer tells the case once all that the task has done so far is in the queues downstream.
+func (b *watchedBolt) answer(c call, out component.Output) (err error) {
+	switch c {
 	case callTick:
 		err = b.Tick(out)
 	case callDrain:
@@ -140,15 +166,21 @@ func (b *watchedBolt) obey(in *component.Input, out component.Output) (err error
 	if err != nil {
 		return err
 	}
-	out.Ack(in.First)
 	if err = out.Flush(); err == nil {
-		b.trial.update(func() { b.trial.answered++ })
-		b.trial.notify()
+		w := b.trial
+		w.update(func() {
+			w.answered, w.moreDue, w.hold = w.answered+1, w.moreDue || b.outlook.More && !b.stuck, min(w.hold, b.outlook.Hold)
+		})
+		w.notify()
 	}
 	return err
 }
 
 func (b *watchedBolt) Tick(out component.Output) error {
+	if c := b.asked; c != callNone {
+		b.asked = callNone
+		return b.answer(c, out)
+	}
 	return b.abort("in tick", b.during(out, func() error { return b.bolt.Tick(b) }))
 }
 

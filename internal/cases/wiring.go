@@ -31,8 +31,8 @@ func (w *topologyTrial) wire(ctx context.Context) (*topology.Topology, map[strin
 	// Between two ticks nothing would make room for more.
 	t.MaxPending, t.WorkerMemory = maxEmits, 1<<40
 	t.Components = []topology.Component{
-		{Name: feederName, Spout: true, Parallelism: 1, Tasks: 1},
-		{Name: callerName, Spout: true, Parallelism: 1, Tasks: 1},
+		{Name: feederName, Spout: true, Parallelism: 1, Tasks: 1, Time: envelopeTime},
+		{Name: callerName, Spout: true, Parallelism: 1, Tasks: 1, Time: envelopeTime},
 	}
 	definitions := map[string]component.Definition{}
 	var streams []component.Stream
@@ -98,9 +98,12 @@ func (r *relay) Execute(in *component.Input, out component.Output) error {
 }
 
 // envelope is the tuple that the case's own spouts send.
-func envelope(text string) []byte {
-	return tuple.AppendString(tuple.AppendString(tuple.AppendMapHeader(nil, 1), "text"), text)
+func envelope(text string, at int64) []byte {
+	t := tuple.AppendString(tuple.AppendString(tuple.AppendMapHeader(nil, 2), "text"), text)
+	return tuple.AppendInt(tuple.AppendString(t, envelopeTime.Field), at)
 }
+
+func inputEnvelope(number int, at int64) []byte { return envelope(strconv.Itoa(number), at) }
 
 func openEnvelope(t []byte) string {
 	value, _ := tuple.Field(t, "text")
@@ -142,9 +145,9 @@ func (q *queueSpout) change(do func()) {
 	}
 }
 
-func (q *queueSpout) send(stream int, text string) {
+func (q *queueSpout) send(stream int, envelope []byte, watermark int64) {
 	q.change(func() {
-		q.waiting = append(q.waiting, component.Message{Stream: stream, Task: component.AnyTask, Tuple: envelope(text), Tracking: q.tracking})
+		q.waiting = append(q.waiting, component.Message{Stream: stream, Task: component.AnyTask, Tuple: envelope, Tracking: q.tracking, Latest: watermark})
 	})
 }
 
@@ -168,3 +171,4 @@ type noPositions struct{}
 
 func (noPositions) Load(string, int) []byte        { return nil }
 func (noPositions) Save(string, int, []byte) error { return nil }
+func (noPositions) Secure(context.Context) error   { return nil }

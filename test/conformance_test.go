@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"sync"
 	"testing"
 )
@@ -64,6 +65,17 @@ func TestAWrongGuestFailsTheSuite(t *testing.T) {
 		output, err := cmd.CombinedOutput()
 		if cmd.ProcessState.ExitCode() != 1 || !regexp.MustCompile(c.want).Match(output) {
 			t.Errorf("%s %s: want status 1 and %s, got %v:\n%s", c.flag, c.module, c.want, err, output)
+		}
+	}
+}
+
+func TestOnlyAGoGuestWithStateImportsIt(t *testing.T) {
+	t.Parallel()
+	p := &project{t, conformanceGuests(t, "go")}
+	for _, module := range []string{"basic.wasm", "rich.wasm", "state.wasm"} {
+		// An import is the names of its module and its function, each after its length.
+		if got := strings.Contains(p.read(module), "\x06shamal\x09state_"); got != (module == "state.wasm") {
+			t.Errorf("%s imports state: %v", module, got)
 		}
 	}
 }

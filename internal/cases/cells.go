@@ -59,8 +59,8 @@ func (r *reader) readState(v topology.Value) *givenState {
 		if len(named) > 0 {
 			k.key = s.Get("key").Msgpack()
 		}
-		if v.Err() != nil {
-			continue // The values may not be whole.
+		if tuple.Check(k.key) != nil {
+			continue // That has been reported.
 		}
 		if line, taken := lines[canonical(k.key)]; taken {
 			item.Report("the item on line %d has the same key; give all of a key's cells in one", line)

@@ -19,6 +19,8 @@ func init() {
 		shamal.Register(shamal.Bolt{Fields: []string{"word"}, Streams: []shamal.Stream{{Name: "other"}}, Execute: obey, Finish: finish})
 	case "sum":
 		shamal.Register(newSum())
+	case "tally":
+		shamal.Register(shamal.Bolt{Stateful: true, Execute: tally, Tick: report, Finish: report})
 	case "count":
 		shamal.Register(newCount())
 	}
@@ -90,6 +92,29 @@ func misbehave(do string, out *shamal.Output) error {
 func finish(out *shamal.Output) error {
 	if out.Config().Has("total") {
 		out.Emit(shamal.Int("n", seen))
+	}
+	return nil
+}
+
+// tally adds n to its key's total, and may then misbehave.
+func tally(in shamal.Tuple, out *shamal.Output) error {
+	state := out.State()
+	total := shamal.Int("total", state.Get("total").Int()+in.Int("n"))
+	if in.Has("seconds") {
+		state.PutFor(time.Duration(in.Int("seconds"))*time.Second, total)
+	} else {
+		state.Put(total)
+	}
+	if in.Has("then") {
+		return misbehave(in.String("then"), out)
+	}
+	return nil
+}
+
+func report(out *shamal.Output) error {
+	for key, state := range out.Keys() {
+		out.Emit(shamal.Rest(key), shamal.Int("total", state.Get("total").Int()))
+		state.Delete("total")
 	}
 	return nil
 }

@@ -38,19 +38,19 @@ type keyed struct {
 
 // State returns the cells of the current tuple's key: the values of the fields
 // that its input is grouped by. If the tuple fails, what it wrote is undone.
-func (o *Output) State() State { return o.Task.currentState() }
+func (o *Output) State() State { return o.currentState() }
 
 // State is as for [Output.State]. Write before you settle the tuple. Failing it
 // undoes its writes only until a later tuple uses state.
-func (o *RichOutput) State() State { return o.Task.currentState() }
+func (o *RichOutput) State() State { return o.currentState() }
 
 // Keys yields each key that has a cell in this task, with its cells, in Tick,
 // Drain and Finish. A key has the first input's grouping fields, and may be kept.
 // The loop may write and delete cells, and stop early.
-func (o *Output) Keys() iter.Seq2[Tuple, State] { return o.Task.walk }
+func (o *Output) Keys() iter.Seq2[Tuple, State] { return o.walk }
 
 // Keys is as for [Output.Keys].
-func (o *RichOutput) Keys() iter.Seq2[Tuple, State] { return o.Task.walk }
+func (o *RichOutput) Keys() iter.Seq2[Tuple, State] { return o.walk }
 
 func (t *Task) currentState() State {
 	if !t.state.declared || t.state.visit == 0 {

@@ -73,7 +73,8 @@ func TestACellWithNoValueIsTheZeroOfEveryType(t *testing.T) {
 		for range v.Entries() {
 			t.Error("it has an entry")
 		}
-		same(t, fmt.Sprint(v.Exists(), v.Bool(), v.Int(), v.Uint(), v.Float(), v.Len(), v.Bytes(), code, data, v.Raw()), "false false 0 0 0 0 [] 0 [] [192]")
+		same(t, fmt.Sprint(v.Exists(), v.Bool(), v.Int(), v.Uint(), v.Float(), v.Len(), len(v.Bytes()), code, len(data)), "false false 0 0 0 0 0 0 0")
+		same(t, v.Raw(), []byte{0xc0})
 		same(t, []any{v.Kind(), v.String(), v.Has("a"), v.Field("a").Field("b").Int()}, []any{shamal.KindNil, "", false, int64(0)})
 		same(t, state.Get("nil").Exists(), true)
 		return nil

@@ -2,7 +2,6 @@ package cases
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -66,29 +65,6 @@ func (t *trial) runBolt(ctx context.Context) {
 		t.fail(b.line, "%s did not ack or fail these inputs; if it is meant to hold them, list them under holds, or add call: drain%s",
 			t.subject.Label(), listing(t.showInputs(b.heldInputs())))
 	}
-}
-
-func (b *boltTrial) openState() error {
-	scratch, err := state.InMemory(b.now)
-	if err != nil {
-		return err
-	}
-	b.state = &scratch
-	if b.initial != nil {
-		err = b.initial.store(scratch, b.subject.Inputs[0].Fields)
-	}
-	return b.ended(err)
-}
-
-// ended takes a call's error, and keeps or undoes the call's writes as the engine would.
-func (b *boltTrial) ended(err error) error {
-	if b.state == nil {
-		return err
-	}
-	if err != nil {
-		b.state.Rollback()
-	}
-	return cmp.Or(err, b.state.Commit())
 }
 
 func (b *boltTrial) open(ctx context.Context) {

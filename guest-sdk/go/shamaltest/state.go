@@ -137,8 +137,8 @@ func (h *host) StateGet(name string, room []byte) int32 {
 
 func (h *host) StatePut(name string, value []byte, ttl int64) {
 	c := cell{value: slices.Clone(value)}
-	if lasts := time.Duration(ttl); ttl > 0 && lasts <= (math.MaxInt64-h.state.now)/time.Millisecond {
-		c.expires = h.state.now + lasts*time.Millisecond
+	if ttl > 0 && ttl <= (math.MaxInt64-h.state.now).Milliseconds() {
+		c.expires = h.state.now + time.Duration(ttl)*time.Millisecond
 	}
 	if cells := h.cells(); len(value) == 0 {
 		delete(cells, name)

@@ -9,6 +9,13 @@ function thrown(act) {
   }
 }
 
+/** Uses state while it is being put. */
+class Late {
+  constructor(state) {
+    this.toJSON = () => [state.get("n")];
+  }
+}
+
 export default richBolt({
   state: true,
   request: () => null,
@@ -19,7 +26,7 @@ export default richBolt({
       out.fail(tuple, "refused");
       return;
     }
-    state.put("wrapped", { toJSON: () => [state.get("n")] });
+    state.put("wrapped", new Late(state));
     if (tuple.misuse) {
       const errors = [
         () => state.get("wrapped", ["string"]),

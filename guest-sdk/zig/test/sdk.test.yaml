@@ -65,6 +65,7 @@ cases:
       - {n: x, op: refuse}
       - {n: x, op: read}
       - {n: y, op: read}
+    call: finish
     emits:
       - {visit: {page: home, times: [1, 2]}, note: a later read}
       - {visit: null, note: null}

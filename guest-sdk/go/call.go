@@ -21,7 +21,7 @@ type instance struct {
 func connect(c Component, host abi.Host) *instance {
 	in := &instance{task: Task{out: records{host: host}}}
 	in.role = c.bind(&in.task)
-	in.task.state = keyed{declared: in.role.stateful, cells: batch{ofCells: true}}
+	in.task.state = keyed{declared: in.role.stateful, cells: &batch{ofCells: true}}
 	return in
 }
 

@@ -35,6 +35,8 @@ const (
 	formExt
 	formRaw
 	formRest
+	// formAbsent deletes a cell, and is never emitted.
+	formAbsent
 )
 
 func field(name string, form uint64, data unsafe.Pointer, bits uint64) Field {

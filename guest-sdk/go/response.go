@@ -16,7 +16,7 @@ type Response struct {
 
 // Header returns a header's values joined by ", ", or "". The name may be in any case.
 func (r *Response) Header(name string) string {
-	if name = lower(name); r.headers.data != nil && r.headers.Has(name) {
+	if name = lower(name); r.headers.Exists() && r.headers.Has(name) {
 		return r.headers.Field(name).String()
 	}
 	return ""

@@ -2,6 +2,7 @@ package shamal
 
 import (
 	"iter"
+	"math"
 	"time"
 
 	"github.com/shamal-stream/shamal/guest-sdk/go/internal/abi"
@@ -9,7 +10,8 @@ import (
 
 const (
 	// smallCell is the room that a read offers the host, so that most take one call.
-	smallCell = 256
+	smallCell  = 256
+	cellHeader = 6
 	// The buffer for reads doubles from minCells to maxCells, and goes past that only for one large value.
 	minCells, maxCells = 4 << 10, 1 << 20
 	// firstStep numbers the steps of walks apart from tuples.
@@ -30,7 +32,7 @@ type keyed struct {
 	visit uint64
 	steps uint64
 	// cells has the values that were read in the visit readIn.
-	cells  batch
+	cells  *batch
 	readIn uint64
 	// scratch holds a value on its way out, or a key on its way in.
 	scratch []byte
@@ -74,27 +76,38 @@ func (s State) Get(name string) Value {
 	if s.visit != k.visit {
 		k.misused()
 	}
-	cells := &k.cells
 	if k.readIn != s.visit {
-		k.readIn, cells.data = s.visit, cells.data[:0]
-		cells.first++
+		k.readIn, k.cells.data = s.visit, k.cells.data[:0]
+		k.cells.first++
 	}
-	var data []byte
+	// The cell is kept as a tuple of one field, from which an error takes its name.
+	header := cellHeader + len(name)
 	for size := smallCell; ; {
-		if cap(cells.data)-len(cells.data) < size {
-			// Values that were read already keep the old buffer.
-			cells.data = make([]byte, 0, max(size, minCells, min(2*cap(cells.data), maxCells)))
+		if cap(k.cells.data)-len(k.cells.data) < header+size {
+			k.grow(header + size)
 		}
-		free := cells.data[len(cells.data):cap(cells.data)]
-		if size = int(s.task.stateGet(name, free)); size == 0 {
-			break
+		cells := k.cells
+		start := len(cells.data)
+		free := cells.data[start:cap(cells.data)]
+		if size = int(s.task.stateGet(name, free[header:])); size == 0 {
+			return Value{batch: cells, id: cells.first}
 		}
-		if size <= len(free) {
-			data, cells.data = free[:size], cells.data[:len(cells.data)+size]
-			break
+		if header+size > len(free) {
+			continue
 		}
+		// A map of one entry, and a string's widest header. Under WebAssembly, copy is dearer than this loop.
+		free[0], free[1], free[2], free[3], free[4], free[5] = 0x81, 0xdb, byte(len(name)>>24), byte(len(name)>>16), byte(len(name)>>8), byte(len(name))
+		for i := range len(name) {
+			free[cellHeader+i] = name[i]
+		}
+		cells.data = cells.data[:start+header+size]
+		return Value{batch: cells, id: cells.first, place: place{uint32(start), uint32(start + header)}}
 	}
-	return Value{tuple: Tuple{batch: cells, id: cells.first}, data: data, field: name}
+}
+
+// grow leaves the old buffer to the values that were read into it.
+func (k *keyed) grow(room int) {
+	k.cells = &batch{ofCells: true, data: make([]byte, 0, max(room, minCells, min(2*cap(k.cells.data), maxCells)))}
 }
 
 // Put sets the cell that the field names, for ever.
@@ -111,21 +124,30 @@ func (s State) PutFor(ttl time.Duration, cell Field) {
 }
 
 // Delete removes a cell. A key is gone with its last cell.
-func (s State) Delete(name string) { s.put(name, nil, 0) }
+func (s State) Delete(name string) { s.Put(field(name, formAbsent, nil, 0)) }
 
 func (s State) write(cell *Field, ttl int64) {
-	k := &s.task.state
-	k.scratch = appendValue(k.scratch[:0], cell)
-	s.put(cell.key(), k.scratch, ttl)
-}
-
-func (s State) put(name string, value []byte, ttl int64) {
 	t := s.task
 	if s.visit != t.state.visit {
 		t.state.misused()
 	}
-	t.out.wrote = s.visit
-	t.statePut(name, value, ttl)
+	b := t.state.scratch[:0]
+	// Each call is dear under WebAssembly, so the forms of a count are written here.
+	switch n := cell.bits; {
+	case cell.form() == formAbsent:
+	case cell.form() != formInt || n > math.MaxUint32:
+		b = appendValue(b, cell)
+	case n < 0x80:
+		b = append(b, byte(n))
+	case n <= math.MaxUint8:
+		b = append(b, 0xcc, byte(n))
+	case n <= math.MaxUint16:
+		b = append(b, 0xcd, byte(n>>8), byte(n))
+	default:
+		b = append(b, 0xce, byte(n>>24), byte(n>>16), byte(n>>8), byte(n))
+	}
+	t.state.scratch, t.out.wrote = b, s.visit
+	t.statePut(cell.key(), b, ttl)
 }
 
 func (t *Task) walk(yield func(Tuple, State) bool) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -222,4 +223,34 @@ func TestStateAwayFromItsKeyStopsTheInstance(t *testing.T) {
 func TestShamaltestRefusesATupleWithoutItsKey(t *testing.T) {
 	mentions(t, open(t, count, byK).Execute(tuple{"word": "a"}).Err, `"k"`, "GroupBy")
 	mentions(t, open(t, split, byK).SetState(tuple{"k": 1}, nil), "not Stateful")
+}
+
+func TestACountCrossesEachWidthOfInteger(t *testing.T) {
+	task := open(t, count, byK)
+	for _, edge := range []int{-32, 0, 1 << 7, 1 << 8, 1 << 16, 0x01020304, 1 << 31, 1 << 32} {
+		seed(t, task, 1, tuple{"n": edge - 3})
+		for n := edge - 2; n < edge+2; n++ {
+			task.Execute(tuple{"k": 1})
+			wantCells(t, task, 1, tuple{"n": n})
+		}
+	}
+}
+
+func TestABadReadNamesItsPlaceInACell(t *testing.T) {
+	for want, read := range map[string]func(shamal.Value){
+		`cell "stats" is a map, not an integer`:             func(v shamal.Value) { v.Int() },
+		`"c" in cell "stats" is missing (found: a, b)`:      func(v shamal.Value) { v.Field("c") },
+		`"b" in cell "stats" is an array, not a boolean`:    func(v shamal.Value) { v.Field("b").Bool() },
+		`a value in cell "stats" is a string, not a number`: func(v shamal.Value) { slices.Collect(v.Field("b").Elements())[1].Float() },
+	} {
+		task := openStateful(t, func(_ shamal.Tuple, state shamal.State) error {
+			state.Get("before")
+			stats := state.Get("stats")
+			state.Get("after")
+			read(stats)
+			return nil
+		})
+		seed(t, task, 1, tuple{"before": 1, "stats": tuple{"a": 1, "b": []any{1, "x"}}, "after": strings.Repeat("x", 9000)})
+		same(t, task.Execute(tuple{"k": 1}).Fails, fails{{ID: 1, Cause: "reject", Reason: want}})
+	}
 }

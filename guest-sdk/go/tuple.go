@@ -21,10 +21,12 @@ type Tuple struct {
 	start, end uint32
 }
 
+const overwritten = "a tuple was read after its Execute returned: keep in.Clone(), or use a RichBolt. Copy what you keep of a cell"
+
 // Raw borrows the tuple's msgpack, as [Tuple.View] does.
 func (t Tuple) Raw() []byte {
 	if t.id < t.batch.first {
-		panic("a tuple was read after its Execute returned: keep in.Clone(), or use a RichBolt. Copy what you keep of a cell")
+		panic(overwritten)
 	}
 	return t.batch.data[t.start:t.end:t.end]
 }
@@ -50,9 +52,10 @@ func (t Tuple) Has(name string) bool { return msgpack.Find(t.Raw(), name) != nil
 
 // Field returns a field of any type.
 func (t Tuple) Field(name string) Value {
-	v := Value{tuple: t, field: name, data: msgpack.Find(t.Raw(), name)}
-	if v.data == nil {
-		v.fail("is missing" + keysOf(t.Raw()))
+	found := msgpack.Find(t.Raw(), name)
+	v := Value{batch: t.batch, id: t.id, place: place{t.start, t.end - uint32(len(found))}}
+	if found == nil {
+		v.failAt(t.batch.label+"field "+quote(name), "is missing"+keysOf(t.Raw()))
 	}
 	return v
 }
@@ -60,10 +63,13 @@ func (t Tuple) Field(name string) Value {
 // Fields yields each field's name and value, in order.
 func (t Tuple) Fields() iter.Seq2[string, Value] {
 	return func(yield func(string, Value) bool) {
-		for key, v := range (Value{tuple: t, data: t.Raw()}).Entries() {
-			if v.field = key.String(); !yield(v.field, v) {
+		_, n, size := msgpack.Head(t.Raw())
+		for key := (Value{batch: t.batch, id: t.id, place: place{t.start, t.start + uint32(size)}}); n > 0; n-- {
+			v := key.next()
+			if !yield(key.String(), v) {
 				return
 			}
+			key = v.next()
 		}
 	}
 }

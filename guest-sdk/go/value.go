@@ -42,27 +42,35 @@ var kinds = [...]Kind{
 // reading it as another type rejects that tuple in the same way. It may also be a
 // cell of [State].
 type Value struct {
-	tuple Tuple
-	// data starts at the value, and may go on past it. It is nil for a cell with no value.
-	data []byte
-	// field is the tuple's field that holds the value. For a nested value, key is
-	// the name that it was asked for by, if any.
-	field, key string
-	nested     bool
+	// Like a Field it fits in registers, so the names in an error are found from these places.
+	batch *batch
+	id    uint64
+	place
+	// keySize is that of the name just before a nested value, if it was asked for by that.
+	keySize uint32
 }
 
-func (v *Value) head() (t msgpack.Type, n uint64, size int) {
-	_ = v.tuple.Raw()
-	return msgpack.Head(v.data)
+// place has where a value and its tuple start in their batch. A cell with no value is at 0.
+type place struct{ tupleAt, at uint32 }
+
+// data starts at the value, and may go on past it. It is nil for a cell with no value.
+func (v Value) data() []byte {
+	if v.id < v.batch.first {
+		panic(overwritten)
+	}
+	if v.at == 0 {
+		return nil
+	}
+	return v.batch.data[v.at:]
 }
 
 // Exists is false for a cell that has no value, and for the fields of one. Such
 // a Value is of KindNil, and reads as 0, false or empty.
-func (v Value) Exists() bool { return v.data != nil }
+func (v Value) Exists() bool { return v.at != 0 }
 
 // Kind returns the value's type.
 func (v Value) Kind() Kind {
-	t, n, _ := v.head()
+	t, n, _ := msgpack.Head(v.data())
 	if t == msgpack.Uint && n > math.MaxInt64 {
 		return KindUint
 	}
@@ -71,21 +79,20 @@ func (v Value) Kind() Kind {
 
 // Raw borrows the value's msgpack, as [Tuple.View] does. [Raw] emits it unchanged.
 func (v Value) Raw() []byte {
-	_ = v.tuple.Raw()
-	if v.data == nil {
+	if v.data() == nil {
 		return msgpack.AppendNil(nil)
 	}
-	raw, _ := msgpack.Cut(v.data)
+	raw, _ := msgpack.Cut(v.data())
 	return raw
 }
 
 // View borrows the bytes of a string or binary, as [Tuple.View] does.
 func (v Value) View() []byte {
-	t, n, size := v.head()
+	t, n, size := msgpack.Head(v.data())
 	if t != msgpack.String && t != msgpack.Binary {
 		v.mistyped("a string")
 	}
-	return v.data[size:][:n:n]
+	return v.data()[size:][:n:n]
 }
 
 // String returns a copy of a string or binary.
@@ -96,7 +103,7 @@ func (v Value) Bytes() []byte { return slices.Clone(v.View()) }
 
 // Bool returns a boolean.
 func (v Value) Bool() bool {
-	t, n, _ := v.head()
+	t, n, _ := msgpack.Head(v.data())
 	if t != msgpack.Bool {
 		v.mistyped("a boolean")
 	}
@@ -105,7 +112,20 @@ func (v Value) Bool() bool {
 
 // Int returns a whole number that fits an int64. A float such as 5.0 is one.
 func (v Value) Int() int64 {
-	t, n, _ := v.head()
+	// Each call is dear under WebAssembly, so the forms of a count are read here.
+	switch b := v.data(); {
+	case b == nil:
+		return 0
+	case b[0] < 0x80:
+		return int64(b[0])
+	case b[0] == 0xcc:
+		return int64(b[1])
+	case b[0] == 0xcd:
+		return int64(b[1])<<8 | int64(b[2])
+	case b[0] == 0xce:
+		return int64(b[1])<<24 | int64(b[2])<<16 | int64(b[3])<<8 | int64(b[4])
+	}
+	t, n, _ := msgpack.Head(v.data())
 	if t == msgpack.Negative || t == msgpack.Uint && n <= math.MaxInt64 {
 		return int64(n)
 	}
@@ -114,15 +134,15 @@ func (v Value) Int() int64 {
 
 // Uint returns a whole number that fits a uint64. A float such as 5.0 is one.
 func (v Value) Uint() uint64 {
-	if t, n, _ := v.head(); t == msgpack.Uint {
+	if t, n, _ := msgpack.Head(v.data()); t == msgpack.Uint {
 		return n
 	}
 	return uint64(v.wholeFloat(0, 1<<64, "uint64"))
 }
 
 // wholeFloat returns a float that is a whole number in [low, high), and fails on anything else.
-func (v *Value) wholeFloat(low, high float64, goType string) float64 {
-	t, n, _ := v.head()
+func (v Value) wholeFloat(low, high float64, goType string) float64 {
+	t, n, _ := msgpack.Head(v.data())
 	f := math.Float64frombits(n)
 	switch {
 	case t != msgpack.Float && t != msgpack.Uint && t != msgpack.Negative:
@@ -137,7 +157,7 @@ func (v *Value) wholeFloat(low, high float64, goType string) float64 {
 
 // Float returns any number, as the nearest float64.
 func (v Value) Float() float64 {
-	t, n, _ := v.head()
+	t, n, _ := msgpack.Head(v.data())
 	switch t {
 	case msgpack.Uint:
 		return float64(n)
@@ -152,18 +172,18 @@ func (v Value) Float() float64 {
 
 // Ext returns an extension's type code and a copy of its data.
 func (v Value) Ext() (code int8, data []byte) {
-	t, n, size := v.head()
+	t, n, size := msgpack.Head(v.data())
 	if t != msgpack.Ext {
 		v.mistyped("an extension")
 		return 0, nil
 	}
-	body := v.data[size:][:n]
+	body := v.data()[size:][:n]
 	return int8(body[0]), slices.Clone(body[1:])
 }
 
 // Len returns the number of an array's elements or a map's entries.
 func (v Value) Len() int {
-	t, n, _ := v.head()
+	t, n, _ := msgpack.Head(v.data())
 	if t != msgpack.Array && t != msgpack.Map {
 		v.mistyped("an array or a map")
 	}
@@ -175,7 +195,7 @@ func (v Value) Elements() iter.Seq[Value] {
 	return func(yield func(Value) bool) {
 		n, part := v.enter(msgpack.Array)
 		for ; n > 0 && yield(part); n-- {
-			part.skip()
+			part = part.next()
 		}
 	}
 }
@@ -185,10 +205,10 @@ func (v Value) Entries() iter.Seq2[Value, Value] {
 	return func(yield func(Value, Value) bool) {
 		for n, part := v.enter(msgpack.Map); n > 0; n-- {
 			key := part
-			if part.skip(); !yield(key, part) {
+			if part = part.next(); !yield(key, part) {
 				return
 			}
-			part.skip()
+			part = part.next()
 		}
 	}
 }
@@ -196,50 +216,72 @@ func (v Value) Entries() iter.Seq2[Value, Value] {
 // Has reports whether a map has this key.
 func (v Value) Has(key string) bool {
 	v.enter(msgpack.Map)
-	return v.data != nil && msgpack.Find(v.data, key) != nil
+	return v.data() != nil && msgpack.Find(v.data(), key) != nil
 }
 
 // Field returns the value of a map's key.
 func (v Value) Field(key string) Value {
-	_, part := v.enter(msgpack.Map)
-	if v.data == nil {
+	v.enter(msgpack.Map)
+	m := v.data()
+	if m == nil {
 		return v
 	}
-	part.key, part.nested = key, true
-	if part.data = msgpack.Find(v.data, key); part.data == nil {
-		part.fail("is missing" + keysOf(v.data))
+	found := msgpack.Find(m, key)
+	if found == nil {
+		field, _ := v.field()
+		v.failAt(quote(key)+" in "+field, "is missing"+keysOf(m))
 	}
-	return part
+	v.at, v.keySize = v.at+uint32(len(m)-len(found)), uint32(len(key))
+	return v
 }
 
 // enter returns the length of an array or map, and its first part.
-func (v *Value) enter(want msgpack.Type) (uint64, Value) {
-	t, n, size := v.head()
+func (v Value) enter(want msgpack.Type) (uint64, Value) {
+	t, n, size := msgpack.Head(v.data())
 	if t != want {
 		v.mistyped(kindNames[kinds[want]])
 	}
-	// Only the tuple itself has no field name, and its parts are not nested.
-	return n, Value{tuple: v.tuple, data: v.data[size:], field: v.field, nested: v.field != ""}
+	v.at, v.keySize = v.at+uint32(size), 0
+	return n, v
 }
 
-func (v *Value) skip() { v.data = v.data[msgpack.Size(v.data):] }
+// next returns the value after v.
+func (v Value) next() Value {
+	v.at += uint32(msgpack.Size(v.data()))
+	return v
+}
 
 // mistyped returns only for a cell with no value, which is the zero of every type.
-func (v *Value) mistyped(want string) {
-	if v.data != nil {
+func (v Value) mistyped(want string) {
+	if v.Exists() {
 		v.fail("is " + kindNames[v.Kind()] + ", not " + want)
 	}
 }
 
-func (v *Value) fail(problem string) {
-	place := v.tuple.batch.label + "field " + quote(v.field)
-	if v.tuple.batch.ofCells {
-		place = "cell " + quote(v.field)
+// field names the field or cell that holds v.
+func (v Value) field() (name string, nested bool) {
+	_, _, size := msgpack.Head(v.batch.data[v.tupleAt:])
+	key := Value{batch: v.batch, id: v.id, place: place{at: v.tupleAt + uint32(size)}}
+	for key.next().next().at <= v.at {
+		key = key.next().next()
 	}
-	if v.key != "" {
-		place = quote(v.key) + " in " + place
-	} else if v.nested {
-		place = "a value in " + place
+	noun := "field "
+	if v.batch.ofCells {
+		noun = "cell "
 	}
-	panic(&fieldError{v.tuple, place + " " + problem})
+	return v.batch.label + noun + quote(key.String()), key.next().at != v.at
+}
+
+func (v Value) fail(problem string) {
+	where, nested := v.field()
+	if v.keySize > 0 {
+		where = quote(string(v.batch.data[v.at-v.keySize:v.at])) + " in " + where
+	} else if nested {
+		where = "a value in " + where
+	}
+	v.failAt(where, problem)
+}
+
+func (v Value) failAt(where, problem string) {
+	panic(&fieldError{Tuple{batch: v.batch, id: v.id}, where + " " + problem})
 }

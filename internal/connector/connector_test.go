@@ -12,7 +12,7 @@ import (
 )
 
 func TestBadConfigGetsItsLineAndARemedy(t *testing.T) {
-	p := newProject(t, map[string]string{"book.txt": "", "logs/a": "", "a.gz": ""})
+	p := newProject(t, map[string]string{"book.txt": "", "logs/a": "", "a.zip": ""})
 	for text, want := range map[string]string{
 		spoutFile("fiel", "{}"):   `:3: spout "s" uses "fiel", which is not a built-in spout; did you mean "file"?`,
 		spoutFile("stdout", "{}"): "it is a bolt, so move it under bolts",
@@ -26,9 +26,9 @@ func TestBadConfigGetsItsLineAndARemedy(t *testing.T) {
 		spoutFile("file", "{path: 'a['}"):                               "not a valid pattern",
 		spoutFile("file", "{path: '**/a'}"):                             "has **",
 		spoutFile("file", "{path: logs}"):                               `write "logs/*"`,
-		spoutFile("file", "{path: a.gz}"):                               "is compressed",
+		spoutFile("file", "{path: a.zip}"):                              "is compressed",
 		spoutFile("file", "{path: book.txt, format: json}"):             `did you mean "jsonl"?`,
-		spoutFile("file", "{path: book.txt, follow: true}"):             "follow is not supported yet",
+		spoutFile("file", "{path: book.txt, encoding: ansi}"):           "such as windows-1252",
 		spoutFile("file", "{path: book.txt, follow: yes}"):              "write true or false",
 		spoutFile("file", "{path: book.txt, delimiter: ';'}"):           "add format: csv",
 		spoutFile("file", "{path: '-', format: csv, delimiter: tab}"):   "write one character",

@@ -1,6 +1,7 @@
 package connector
 
 import (
+	"compress/gzip"
 	"fmt"
 	"os"
 	"runtime"
@@ -49,6 +50,14 @@ var samples = []struct {
 	{`format: csv, delimiter: '\t'`, "a\tb\n1,2\t3\n", []string{`{"a":"1,2","b":"3"}`}},
 }
 
+func gzipped(text string) string {
+	var packed strings.Builder
+	w := gzip.NewWriter(&packed)
+	must(w.Write([]byte(text)))
+	check(w.Close())
+	return packed.String()
+}
+
 func savedForms(text string) map[string]string {
 	wide := []byte{0xFF, 0xFE}
 	for _, unit := range utf16.Encode([]rune(text)) {
@@ -56,6 +65,7 @@ func savedForms(text string) map[string]string {
 	}
 	return map[string]string{
 		"clean": text, "bom": "\uFEFF" + text, "utf-16": string(wide),
+		"gzip": gzipped(text), "two members": gzipped(text[:3]) + gzipped(text[3:]) + "\x00\x00", "gzip of utf-16": gzipped(string(wide)),
 		"crlf": strings.ReplaceAll(text, "\n", "\r\n"), "no last newline": strings.TrimSuffix(text, "\n"),
 	}
 }
@@ -94,14 +104,13 @@ func TestQuotedValuesKeepTheirLineEnds(t *testing.T) {
 
 func TestHeaderThatCannotBeRightStopsTheRun(t *testing.T) {
 	for text, want := range map[string]string{
-		"a;n\n1;2\n":       `in:1: the header looks separated by ";", but the delimiter is ","; set delimiter: ";"`,
-		"\"a\";\"n\"\n":    `set delimiter: ";"`,
-		"\na\tn\n":         `in:2: the header looks separated by "\t"`,
+		"a;n;x,y\n1;2;3\n": `in:1: the header has both ";" and "," between its names; set delimiter: ";"`,
+		"\nsep=,\na\tn\n":  `in:3: the header looks separated by "\t", but the delimiter is ","; set delimiter: "\t"`,
 		"a,n\r1,2\r":       "lines end with CR alone",
 		"n,a,n\n":          `the name "n" twice`,
 		"caf\xe9,n\n":      "not UTF-8",
 		"a,N\n":            `types names the column "n", which the header lacks; did you mean "N"?`,
-		"Report,,\na,n,\n": "is a title above the header",
+		"Report,,\na,n,\n": "is a title above the header, set skip_rows",
 	} {
 		d := newProject(t, map[string]string{"in": text}).fileSpout("{path: in, format: csv, types: {n: int}}")
 		_, err := drain(t, d, task(0, 1, nil))
@@ -192,7 +201,7 @@ func TestResumeNoticesChangedInput(t *testing.T) {
 	p.write("c.txt", "later")
 	equal(t, must(resume(cursor)).records, []string{`{"line":"later"}`})
 
-	_, err := resume(append([]byte{2}, cursor[1:]...))
+	_, err := resume(append([]byte{9}, cursor[1:]...))
 	wantFatal(t, err, "another version")
 
 	p.write("b.txt", "one\ntwo")

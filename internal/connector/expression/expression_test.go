@@ -149,7 +149,7 @@ func TestEveryWayToRunAwayMeetsABound(t *testing.T) {
 	const steps, memory, depth = "limit of 2000000 steps", "limit of 32 MiB", "limit of 128 levels"
 	const shared = "let t = reduce(1..60, [#acc, #acc], 0); "
 	for expression, want := range map[string]string{
-		`all(xs, all(xs, true))`: steps, `map(xs, 1 in xs)`: steps, `map(xs, len(s))`: steps, `map(xs, s < s)`: steps, `map(xs, {(s): 1})`: steps,
+		`all(xs, all(xs, true))`: steps, `map(xs, 1 in xs)`: steps, `map(xs, len(s))`: steps, `map(xs, s < s)`: steps, `map(xs, ({(s): 1}))`: steps,
 		`map(xs, s[1:])`: steps, `map(xs, max(xs))`: steps, `sortBy(xs, s)`: steps, `groupBy(xs, s)`: steps, `map(xs, trim(s))`: steps,
 		`s matches "(a|aa){500}b"`: steps, `s contains s[:500000] + "b"`: steps, `trim(s, repeat("é", 9999) + "a")`: steps,
 		shared + `t == t`: steps, shared + `flatten(t)`: steps, shared + `t`: steps, shared + `toJSON(t)`: steps, shared + `uniq([t])`: steps,

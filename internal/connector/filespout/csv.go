@@ -2,6 +2,7 @@ package filespout
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -12,19 +13,23 @@ import (
 	"unicode/utf8"
 )
 
-// csvParser reads rows under a header. Its first record, which is blank, is the header.
+// csvParser reads rows under a header. Its records up to the header are blank.
 type csvParser struct {
-	feed   rowFeed
-	reader *csv.Reader
-	types  map[string]string
-	header *header
-	tuple  []byte
+	feed    rowFeed
+	reader  *csv.Reader
+	dialect *dialect
+	// declared is the delimiter of the config or of a sep= line, or 0.
+	declared rune
+	// resuming says that the header has been accepted before.
+	resuming bool
+	header   *header
+	tuple    []byte
 }
 
-func newCSVParser(lines *lineReader, delimiter rune, types map[string]string) *csvParser {
-	p := &csvParser{feed: rowFeed{lines: lines}, types: types}
+func newCSVParser(lines *lineReader, d *dialect) *csvParser {
+	p := &csvParser{feed: rowFeed{lines: lines}, dialect: d, declared: d.delimiter}
 	p.reader = csv.NewReader(&p.feed)
-	p.reader.Comma, p.reader.FieldsPerRecord, p.reader.ReuseRecord = delimiter, -1, true
+	p.reader.FieldsPerRecord, p.reader.ReuseRecord = -1, true
 	return p
 }
 
@@ -34,7 +39,7 @@ func (p *csvParser) next(r *record) error {
 	case err != nil || r.blank:
 		return err
 	case p.header == nil:
-		if p.header, err = newHeader(r, cells, p.reader.Comma, p.types); err != nil {
+		if p.header, err = p.readHeader(r, cells); err != nil {
 			return lineError{r.line, err}
 		}
 		r.blank = true
@@ -53,10 +58,9 @@ func (p *csvParser) readRow(r *record) (cells []string, err error) {
 	first := lines.number + 1
 	p.feed.raw, p.feed.quotes = p.feed.raw[:0], 0
 	if err = p.feed.load(); err == nil && len(p.feed.raw) > 0 {
-		if p.header == nil {
-			p.reader.TrimLeadingSpace = isSpacedOut(p.feed.raw, p.reader.Comma)
+		if p.header != nil || p.prepareForHeader(first) {
+			cells, err = p.reader.Read()
 		}
-		cells, err = p.reader.Read()
 	}
 	// The library drops a read error when the row is also malformed.
 	if p.feed.err != nil {
@@ -66,7 +70,7 @@ func (p *csvParser) readRow(r *record) (cells []string, err error) {
 	*r = record{data: p.feed.raw, position: position{first, lines.number, lines.offset}}
 	var oversized rowTooLarge
 	switch {
-	case err == nil && !utf8.Valid(r.data):
+	case err == nil && cells != nil && !utf8.Valid(r.data):
 		r.reason = notUTF8
 	case err == nil:
 		r.blank = !slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" })
@@ -81,6 +85,38 @@ func (p *csvParser) readRow(r *record) (cells []string, err error) {
 		r.reason += fmt.Sprintf(" (a quote makes the row run on to line %d)", r.lastLine)
 	}
 	return cells, nil
+}
+
+// prepareForHeader reports whether the line in hand may be the header, and sets the reader up for it.
+func (p *csvParser) prepareForHeader(number int64) bool {
+	line := p.feed.raw
+	if delimiter, ok := declaredDelimiter(line); ok {
+		p.declared = cmp.Or(p.declared, delimiter)
+		return false
+	}
+	p.reader.Comma = cmp.Or(p.declared, likelyDelimiter(line))
+	p.reader.TrimLeadingSpace = isSpacedOut(line, p.reader.Comma)
+	return number > p.dialect.skipRows
+}
+
+func (p *csvParser) readHeader(r *record, cells []string) (*header, error) {
+	if p.dialect.skipRows < 0 && !p.resuming && !bytes.Contains(r.data, []byte{0}) {
+		// Only what has been read ahead is looked at, so that a pipe is not waited for.
+		text := p.feed.lines.text
+		after, _ := text.Peek(text.Buffered())
+		names := len(slices.DeleteFunc(slices.Clone(cells), func(cell string) bool { return strings.TrimSpace(cell) == "" }))
+		if lines := linesToTable(after, max(names, 1), p.declared); lines > 0 {
+			skip := r.lastLine + int64(lines) - 1
+			return nil, fmt.Errorf("%.80q looks like a title above the header on line %d; set skip_rows: %d in config, or skip_rows: 0 if it is the header", r.data, skip+1, skip)
+		}
+	}
+	if err := checkSeparators(r.data, p.reader.Comma, p.declared == 0); err != nil {
+		return nil, err
+	}
+	if r.reason != "" {
+		return nil, errors.New("cannot read the header: " + r.reason)
+	}
+	return newHeader(cells, p.dialect)
 }
 
 // isSpacedOut reports whether a header is typed as `a, b, c`, so that the rows' spaces are not data either.

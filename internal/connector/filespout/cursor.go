@@ -2,6 +2,7 @@ package filespout
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 )
 
@@ -23,6 +24,10 @@ type cursor struct {
 }
 
 const cursorVersion = 1
+
+const startAgain = "start again, with another data directory or by killing the topology"
+
+var errBadCursor = errors.New("the saved position is damaged or from another version; " + startAgain)
 
 func (c cursor) append(dst []byte) []byte {
 	dst = binary.LittleEndian.AppendUint32(append(dst, cursorVersion), c.digest)
@@ -56,6 +61,9 @@ func (p *plan) owns(c cursor) bool {
 }
 
 func (p *plan) origin(data []byte) string {
+	if origin, _, ok := parseFollowCursor(data); ok {
+		return origin
+	}
 	c, ok := parseCursor(data)
 	if !ok || !p.owns(c) {
 		return ""

@@ -4,9 +4,9 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"hash/crc32"
 	"io"
 
-	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
@@ -16,23 +16,6 @@ const (
 	excerptSize = 1 << 10
 )
 
-// newDecoder drops a byte order mark and obeys it. Without one, bytes pass unchanged.
-func newDecoder() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
-
-// promptStart keeps the decoder, which waits for three bytes before it starts,
-// from holding back a first line on stdin that is shorter than that.
-type promptStart struct {
-	transform.Transformer
-	started bool
-}
-
-func (p *promptStart) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
-	whole := !p.started && len(src) < 3 && bytes.IndexByte(src, '\n') >= 0
-	nDst, nSrc, err = p.Transformer.Transform(dst, src, atEOF || whole)
-	p.started = p.started || nSrc > 0
-	return nDst, nSrc, err
-}
-
 // lineReader splits text into lines, and holds no more than limit of one.
 type lineReader struct {
 	text  *bufio.Reader
@@ -40,6 +23,8 @@ type lineReader struct {
 	// number counts the lines read, and offset their bytes.
 	number, offset int64
 	long           []byte
+	// head is the checksum of those bytes, up to headSize.
+	head uint32
 }
 
 // line is valid until the next one is read.
@@ -51,9 +36,8 @@ type line struct {
 	cr, lf bool
 }
 
-func newLineReader(raw io.Reader, limit int) *lineReader {
-	decoded := transform.NewReader(bufio.NewReaderSize(raw, bufferSize), &promptStart{Transformer: newDecoder()})
-	return &lineReader{text: bufio.NewReaderSize(decoded, bufferSize), limit: limit}
+func (p *plan) newLineReader(raw io.Reader, limit int) *lineReader {
+	return &lineReader{text: bufio.NewReaderSize(p.text(raw, bufferSize), bufferSize), limit: limit}
 }
 
 func (r *lineReader) next() (line, error) {
@@ -64,6 +48,9 @@ func (r *lineReader) next() (line, error) {
 	}
 	if err != nil && (size == 0 || !errors.Is(err, io.EOF)) {
 		return line{}, err
+	}
+	if r.offset < headSize {
+		r.head = crc32.Update(r.head, crc32.IEEETable, text[:min(size, headSize-r.offset)])
 	}
 	r.number++
 	r.offset += size
@@ -101,19 +88,30 @@ func (r *lineReader) gather(start []byte) (text, tail []byte, size int64, err er
 	return r.long, tail, size, err
 }
 
-var errShrank = errors.New("the file has shrunk since reading began, so it was cut or replaced; restore it, or start again, with another data directory or by killing the topology")
+var errShrank = errors.New("the file has shrunk since reading began, so it was cut or replaced; restore it, or " + startAgain)
 
-// skipTo goes on after a record of the file that r reads.
-func (r *lineReader) skipTo(file io.ReaderAt, at position) error {
+// seeker is the reader of a file's bytes.
+type seeker interface {
+	io.Reader
+	seek(offset int64)
+}
+
+// skipTo goes on after a record of the file that r reads through raw.
+func (p *plan) skipTo(r *lineReader, file io.ReaderAt, raw seeker, at position) error {
 	head := make([]byte, 64)
 	n, err := file.ReadAt(head, 0)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	// Where the decoder only drops a prefix, offsets in the text are offsets in the file.
-	if decoded, _, err := transform.Bytes(newDecoder(), head[:n]); err == nil && bytes.HasSuffix(head[:n], decoded) {
+	decoded, _, err := transform.Bytes(p.newDecoder(), head[:n])
+	if err == nil && bytes.HasSuffix(head[:n], decoded) && p.encoding == nil && !isGzip(file) {
 		r.offset = at.end - 1 // one byte early, to see that the file still reaches that far
-		r.text.Reset(io.NewSectionReader(file, r.offset+int64(n-len(decoded)), 1<<62))
+		raw.seek(r.offset + int64(n-len(decoded)))
+		r.text.Reset(raw)
+	}
+	if at.end < r.offset {
+		return errShrank
 	}
 	if _, err := r.text.Discard(int(at.end - r.offset)); errors.Is(err, io.EOF) {
 		return errShrank

@@ -2,7 +2,9 @@ package filespout
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"unicode/utf8"
 
 	"github.com/shamal-stream/shamal/internal/tuple"
@@ -24,14 +26,32 @@ type parser interface {
 
 func (p *plan) newParser(lines *lineReader) parser {
 	if p.format == formatCSV {
-		return newCSVParser(lines, p.delimiter, p.types)
+		return newCSVParser(lines, &p.dialect)
 	}
 	return &lineParser{lines: lines, json: p.format == formatJSONL}
 }
 
+// parserAfter goes on after a record of a file, or from the start if there is none.
+func (p *plan) parserAfter(lines *lineReader, file io.ReaderAt, raw seeker, after position) (parser, error) {
+	parser := p.newParser(lines)
+	if after.end == 0 {
+		return parser, nil
+	}
+	for rows, ok := parser.(*csvParser); ok && rows.header == nil; {
+		rows.resuming = true
+		if err := rows.next(new(record)); errors.Is(err, io.EOF) {
+			return nil, errShrank
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return parser, p.skipTo(lines, file, raw, after)
+}
+
 const (
-	notUTF8 = "the line is not UTF-8; save the file as UTF-8, or convert it with iconv"
-	onlyCR  = "lines end with CR alone; save the file with LF or CRLF line ends"
+	looksUTF16 = "the text has NUL characters, as UTF-16 does; set encoding: utf-16le (or utf-16be) in config, or save the file as UTF-8"
+	notUTF8    = "the line is not UTF-8; save the file as UTF-8, or name its encoding in config, as in encoding: windows-1252"
+	onlyCR     = "lines end with CR alone; save the file with LF or CRLF line ends"
 )
 
 func tooLarge(what string, size int64, limit int) string {
@@ -63,6 +83,8 @@ func (p *lineParser) next(r *record) error {
 	}
 	*r = record{data: l.text, position: position{p.lines.number, p.lines.number, p.lines.offset}}
 	switch {
+	case r.line == 1 && len(l.text) > 3 && bytes.Count(l.text, []byte{0}) >= len(l.text)/2 && !bytes.Contains(l.text, []byte{0, 0}):
+		return lineError{1, errors.New(looksUTF16)}
 	case r.line == 1 && !l.lf && bytes.IndexByte(l.text, '\r') >= 0:
 		r.reason = onlyCR
 	case l.size > int64(p.lines.limit):

@@ -28,7 +28,22 @@ type source struct {
 	digest uint32
 }
 
-func findSources(gate *grant.Gate, t *topology.Topology, pattern string) ([]source, error) {
+// The most files that a pattern may match. Each one that is followed is kept open.
+const (
+	maxMatches  = 10_000
+	maxFollowed = 1_000
+)
+
+// noMatch is the error for a name or a pattern that stands for nothing yet.
+type noMatch struct{ error }
+
+func (p *plan) nameOf(path string) string { return strings.TrimPrefix(path, p.topology.Dir+"/") }
+
+func (p *plan) findSources() ([]source, error) {
+	gate, t, pattern, most := p.gate, p.topology, p.path, maxMatches
+	if p.follow {
+		most = maxFollowed
+	}
 	if pattern == "-" || pattern == "/dev/stdin" {
 		if !gate.Trusted() {
 			return nil, errors.New("a tenant has no stdin to read; name a file in a directory that `--allow-path` grants")
@@ -38,14 +53,18 @@ func findSources(gate *grant.Gate, t *topology.Topology, pattern string) ([]sour
 	if err := checkNotOutput(t, pattern); err != nil {
 		return nil, err
 	}
-	paths, err := match(gate, t, pattern)
-	if err != nil {
+	paths, err := match(gate, t, pattern, most)
+	if _, none := errors.AsType[noMatch](err); none && p.follow {
+		return nil, nil
+	} else if none {
+		return nil, fmt.Errorf("%w; %s", err, missingHint(gate, t, pattern))
+	} else if err != nil {
 		return nil, err
 	}
 	var sources []source
 	var digest uint32
 	for _, path := range paths {
-		s := source{path: path, name: strings.TrimPrefix(path, t.Dir+"/")}
+		s := source{path: path, name: p.nameOf(path)}
 		info, err := gate.Stat(path)
 		if err == nil && !info.IsDir() {
 			err = checkReadable(gate, path)
@@ -53,18 +72,20 @@ func findSources(gate *grant.Gate, t *topology.Topology, pattern string) ([]sour
 		switch {
 		case grant.Refused(err):
 			return nil, err
+		case p.follow && errors.Is(err, fs.ErrNotExist):
+			continue
 		case err != nil:
 			return nil, fmt.Errorf("cannot read %q: %w; check the file and its permissions", s.name, errors.Unwrap(err))
 		case info.IsDir():
 			continue
-		case filepath.Ext(path) == ".gz":
-			return nil, fmt.Errorf(`%q is compressed, which is not supported yet; unpack it, or pipe gzip -dc into path: "-"`, s.name)
+		case slices.Contains([]string{".zip", ".bz2", ".xz", ".zst"}, filepath.Ext(path)):
+			return nil, fmt.Errorf(`%q is compressed, and not with gzip; unpack it, or pipe its text into path: "-"`, s.name)
 		}
 		digest = crc32.Update(digest, crc32.IEEETable, []byte(s.name+"\x00"))
 		s.stream, s.size, s.digest = !info.Mode().IsRegular(), info.Size(), digest
 		sources = append(sources, s)
 	}
-	if len(sources) == 0 {
+	if info, err := gate.Stat(t.Abs(pattern)); len(sources) == 0 && (!p.follow || err == nil && info.IsDir()) {
 		return nil, fmt.Errorf("%q names a directory and no file; to read the files in it, write %q", pattern, filepath.Join(pattern, "*"))
 	}
 	return sources, nil
@@ -109,7 +130,7 @@ func checkNotOutput(t *topology.Topology, pattern string) error {
 }
 
 // match lists, in order, what a name or a pattern stands for.
-func match(gate *grant.Gate, t *topology.Topology, pattern string) ([]string, error) {
+func match(gate *grant.Gate, t *topology.Topology, pattern string, most int) ([]string, error) {
 	exact := t.Abs(pattern)
 	if _, err := gate.Lstat(exact); err == nil || errors.Is(err, fs.ErrPermission) && !grant.Refused(err) {
 		return []string{exact}, nil
@@ -127,7 +148,9 @@ func match(gate *grant.Gate, t *topology.Topology, pattern string) ([]string, er
 		paths = slices.DeleteFunc(paths, isHidden)
 	}
 	if len(paths) == 0 {
-		return nil, fmt.Errorf("no file matches %q; %s", pattern, missingHint(gate, t, pattern))
+		return nil, noMatch{fmt.Errorf("no file matches %q", pattern)}
+	} else if len(paths) > most {
+		return nil, fmt.Errorf("%q matches %d files, and the limit is %d; narrow the pattern, or move away the files that are done", pattern, len(paths), most)
 	}
 	slices.Sort(paths)
 	return paths, nil

@@ -21,6 +21,7 @@ const idleWait = time.Second
 // spout reads one task's share of the sources, in order.
 type spout struct {
 	component.Forgetful
+	ctx   context.Context
 	plan  *plan
 	limit int
 	wake  func()
@@ -31,17 +32,22 @@ type spout struct {
 	queue  []int
 	parser parser
 	input  io.Closer
+	// packed is set while the file in hand is gzip, whose text says nothing of how much is left.
+	packed *fileReader
 	// finished counts the bytes of the sources before the queue, and total those of all, or is 0 if unknown.
 	finished, total int64
 	record          record
 	message         component.Message
 }
 
-func (p *plan) open(_ context.Context, task component.Task) (component.Spout, error) {
+func (p *plan) open(ctx context.Context, task component.Task) (component.Spout, error) {
 	if p.missing != nil {
 		return nil, component.Fatal(p.missing)
 	}
-	s := &spout{plan: p, limit: cmp.Or(task.MaxTupleSize, tuple.MaxSize), wake: task.Wake, midStream: task.Reopened, log: task.Log}
+	if p.follow {
+		return p.openFollower(ctx, task)
+	}
+	s := &spout{ctx: ctx, plan: p, limit: cmp.Or(task.MaxTupleSize, tuple.MaxSize), wake: task.Wake, midStream: task.Reopened, log: task.Log}
 	s.message = component.Message{Task: component.AnyTask, Tracking: component.Tracked}
 	endless := false
 	for i, src := range p.sources {
@@ -64,14 +70,16 @@ func (s *spout) source() *source { return &s.plan.sources[s.queue[0]] }
 
 func (s *spout) resume(saved []byte) error {
 	c, ok := parseCursor(saved)
-	if !ok {
-		return component.Fatal(errors.New("the saved position is damaged or from another version; start again without it, with another data directory or by killing the topology"))
+	if _, _, followed := parseFollowCursor(saved); followed {
+		return component.Fatal(errors.New("the saved position was made with follow; set follow: true again, or " + startAgain))
+	} else if !ok {
+		return component.Fatal(errBadCursor)
 	}
 	for len(s.queue) > 0 && s.queue[0] < c.source {
 		s.advance()
 	}
 	if !s.plan.owns(c) || len(s.queue) == 0 || s.queue[0] != c.source {
-		return component.Fatal(errors.New("the files that path matches, or the number of tasks, changed after reading began; put them back, or start again, with another data directory or by killing the topology"))
+		return component.Fatal(errors.New("the files that path matches, or the number of tasks, changed after reading began; put them back, or " + startAgain))
 	}
 	if s.source().stream {
 		return nil
@@ -85,20 +93,12 @@ func (s *spout) openFile(after position) error {
 	if err != nil {
 		return cmp.Or(errors.Unwrap(err), err)
 	}
-	lines := newLineReader(file, s.limit)
-	s.parser, s.input = s.plan.newParser(lines), file
-	s.record.position = after
-	if after.end == 0 {
-		return nil
+	raw := &fileReader{ctx: s.ctx, file: file}
+	if s.input, s.record.position = file, after; isGzip(file) {
+		s.packed = raw
 	}
-	for rows, ok := s.parser.(*csvParser); ok && rows.header == nil; {
-		if err := rows.next(new(record)); errors.Is(err, io.EOF) {
-			return errShrank
-		} else if err != nil {
-			return err
-		}
-	}
-	return lines.skipTo(file, after)
+	s.parser, err = s.plan.parserAfter(s.plan.newLineReader(raw, s.limit), file, raw, after)
+	return err
 }
 
 func (s *spout) openSource() error {
@@ -120,7 +120,7 @@ func (s *spout) openSource() error {
 
 func (s *spout) advance() {
 	s.finished += s.source().size
-	s.queue, s.record = s.queue[1:], record{}
+	s.queue, s.record, s.packed = s.queue[1:], record{}, nil
 }
 
 func (s *spout) Next(room int, out component.SpoutOutput) (component.Pause, error) {
@@ -150,6 +150,8 @@ func (s *spout) Next(room int, out component.SpoutOutput) (component.Pause, erro
 	pause.Exhausted = len(s.queue) == 0
 	if pause.Exhausted && s.total > 0 {
 		out.Progress(s.total, s.total)
+	} else if s.total > 0 && s.packed != nil {
+		out.Progress(s.finished+min(s.packed.offset, s.source().size), s.total)
 	} else if s.total > 0 {
 		out.Progress(s.finished+min(s.record.end, s.source().size), s.total)
 	}
@@ -196,17 +198,23 @@ type lineError struct {
 	error
 }
 
-// explain names the source, and marks the errors that reading again would not cure.
 func (s *spout) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	src := s.source()
-	if fault, ok := errors.AsType[lineError](err); ok {
-		return component.Fatal(fmt.Errorf("%s:%d: %w", src.name, fault.line, fault.error))
+	if errors.Is(err, errCutOff) || errors.Is(err, errCorrupt) {
+		err = lineError{s.record.lastLine + 1, err}
 	}
-	err = fmt.Errorf("reading %s: %w", src.name, err)
-	if src.stream || errors.Is(err, errShrank) {
+	return explain(s.source().name, s.source().stream, err)
+}
+
+// explain names the source, and marks the errors that reading again would not cure.
+func explain(name string, stream bool, err error) error {
+	if fault, ok := errors.AsType[lineError](err); ok {
+		return component.Fatal(fmt.Errorf("%s:%d: %w", name, fault.line, fault.error))
+	}
+	err = fmt.Errorf("reading %s: %w", name, err)
+	if stream || errors.Is(err, errShrank) {
 		return component.Fatal(err)
 	}
 	return err

@@ -48,7 +48,7 @@ func openStream(p *plan, src *source, limit int, wake func(), midLine bool) (*st
 	if s.stopped, s.stop, err = os.Pipe(); err != nil {
 		return nil, errors.Join(err, unix.Close(fd))
 	}
-	go s.run(p.newParser(newLineReader(s, limit)))
+	go s.run(p.newParser(p.newLineReader(s, limit)))
 	return s, nil
 }
 

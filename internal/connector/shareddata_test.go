@@ -28,8 +28,8 @@ func readRows[T any](t *testing.T, p project, config string) (rows []T) {
 
 func TestCSVSpectrumReadsAsItsJSONSays(t *testing.T) {
 	paths := must(filepath.Glob(sharedData(t, "csv-spectrum/*.csv")))
-	if len(paths) == 0 {
-		t.Fatal("found no files")
+	if answers := must(filepath.Glob(sharedData(t, "csv-spectrum/*.json"))); len(paths) < 11 || len(paths) != len(answers) {
+		t.Fatalf("found %d files and %d answers, want at least 11 of each", len(paths), len(answers))
 	}
 	for _, path := range paths {
 		text := string(must(os.ReadFile(path)))

@@ -25,6 +25,8 @@ const (
 	itemSize     = 48
 	entrySize    = 96
 	mapSize      = 352
+	// loopSize is for each start of a loop, whose scope the library keeps until the end of the run.
+	loopSize = 384
 	// keptSize is the most that a task holds on to between batches.
 	keptSize = 64 << 10
 )

@@ -156,7 +156,7 @@ func TestEveryWayToRunAwayMeetsABound(t *testing.T) {
 		`reduce(xs, #acc + #acc, "a")`: memory, `reduce(xs, concat(#acc, #acc), [1])`: memory, `repeat(s, 9223372036854775807)`: memory,
 		`replace(s, "a", s)`: memory, `join(map(xs, ""), s)`: memory, `split(s, "")`: memory, `map(xs, upper(s))`: memory, `map(xs, s)`: memory,
 		`-9223372036854775807..9223372036854775807`: memory, `map(xs, 1..9999)`: memory, `reduce(xs, toJSON(#acc), "")`: memory,
-		`reduce(xs, toBase64(#acc), "a")`: memory, `len(many)`: memory, `formatDate(now(), s + s)`: steps,
+		`reduce(xs, toBase64(#acc), "a")`: memory, `len(many)`: memory, `all(xs, all(xs, any(xs, true)))`: memory, `formatDate(now(), s + s)`: steps,
 		`reduce(xs, [#acc], 0)`: depth, `let t = reduce(xs, [#acc], 0); t == t`: depth, `repeat(s, 9)`: "the limit is 8388608",
 	} {
 		var before, after runtime.MemStats

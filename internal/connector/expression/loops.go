@@ -72,11 +72,11 @@ func isPredicate(node ast.Node) bool {
 }
 
 func loopOver(name string) operation {
-	return func(_ *evaluation, args []any) (any, error) {
+	return func(e *evaluation, args []any) (any, error) {
 		if _, ok := args[0].([]any); !ok {
 			return nil, fmt.Errorf("%s needs an array, not %s%s", name, typeName(args[0]), hint(args[0]))
 		}
-		return args[0], nil
+		return args[0], e.spend(0, loopSize)
 	}
 }
 

@@ -31,6 +31,9 @@ func (d *dialect) appendCell(dst []byte, cell, kind string) (_ []byte, remedy st
 	switch kind {
 	case "int":
 		digits := d.plainNumber(cell)
+		if whole, fraction, _ := strings.Cut(digits, "."); fraction == "0" || fraction == "00" { // .000 may be thousands
+			digits = whole
+		}
 		if n, err := strconv.ParseInt(digits, 10, 64); err == nil {
 			return tuple.AppendInt(dst, n), ""
 		}

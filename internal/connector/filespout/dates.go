@@ -28,7 +28,9 @@ func parseTime(cell, order string) (_ time.Time, remedy string) {
 		return time.Time{}, unknown
 	}
 	parts := timeParts.FindStringSubmatch(strings.ToUpper(cell))
-	if parts == nil {
+	if isNumber(cell) {
+		return time.Time{}, "that is a number, as a spreadsheet saves a date that is not formatted as one; format the column as dates, or change types"
+	} else if parts == nil {
 		return time.Time{}, unknown
 	}
 	clock, clockLayout := clockOf(parts[4], parts[5], parts[6], parts[7])

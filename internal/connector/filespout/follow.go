@@ -178,7 +178,7 @@ func (f *follower) ended(file *followed, err error, out component.SpoutOutput) e
 	case errors.Is(err, errNotReady):
 	case errors.Is(err, io.EOF):
 		file.settled = true
-	case errors.Is(err, errShrank) && file.rotated && f.continues(file.file, &file.bookmark):
+	case errors.Is(err, errShrank) && (file.rotated || file.copied) && f.continues(file.file, &file.bookmark):
 		file.settled = true // a copy that lacks the last lines which were read from the original
 	case errors.Is(err, errShrank):
 		file.cut, f.scanned = true, time.Time{}

@@ -16,6 +16,8 @@ type bookmark struct {
 	inode uint64
 	// head is the checksum of its text up to the end of the position, or to headSize.
 	head uint32
+	// since stands in for head until some text has been read: it is when the file had last changed, in nanoseconds since 1970.
+	since int64
 	position
 }
 
@@ -29,7 +31,7 @@ func appendFollowStart(dst []byte, name string, line int64) []byte {
 
 func (b *bookmark) append(dst []byte) []byte {
 	dst = appendName(dst, b.home)
-	for _, n := range [...]uint64{b.inode, uint64(b.head), uint64(b.lastLine), uint64(b.end)} {
+	for _, n := range [...]uint64{b.inode, uint64(b.head), uint64(b.since), uint64(b.lastLine), uint64(b.end)} {
 		dst = binary.AppendUvarint(dst, n)
 	}
 	return dst
@@ -60,7 +62,7 @@ func parseFollowCursor(data []byte) (origin string, marks []bookmark, ok bool) {
 	origin = fmt.Sprintf("%s:%d", name(), number(1<<62))
 	for ok && len(rest) > 0 {
 		marks = append(marks, bookmark{
-			home: name(), inode: number(1<<64 - 1), head: uint32(number(1<<32 - 1)),
+			home: name(), inode: number(1<<64 - 1), head: uint32(number(1<<32 - 1)), since: int64(number(1<<64 - 1)),
 			position: position{lastLine: int64(number(1 << 62)), end: int64(number(1 << 62))},
 		})
 	}

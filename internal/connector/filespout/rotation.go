@@ -84,7 +84,7 @@ func (s *scan) takeOver(file *followed, candidates []candidate, fits func(candid
 		}
 		if opened, ok := s.reopen(c); ok && s.continues(opened, &file.bookmark) {
 			s.attach(file, c, opened)
-			file.rotated = false // so that trace looks for later rotations
+			file.rotated = false // so that review looks for later rotations
 			return true
 		} else if ok {
 			s.ok(opened.Close())
@@ -97,40 +97,70 @@ func (s *scan) takeOver(file *followed, candidates []candidate, fits func(candid
 // text must agree, or the name if none has been read.
 func (s *scan) findByInode(file *followed) {
 	fits := func(c candidate) bool {
-		return identify(c.info).inode == file.inode && (file.end > 0 || series(file.home, c.path) != "")
+		return identify(c.info).inode == file.inode && (file.end > 0 || series(file.home, c.path) != "" && c.info.ModTime().UnixNano() >= file.since)
 	}
 	if !s.takeOver(file, s.beside(file), fits) {
 		s.takeOver(file, slices.Collect(maps.Values(s.matches)), fits)
 	}
 }
 
-// trace finds out what has become of a file.
+// trace looks for the copy of a file that is gone or has been truncated.
 func (s *scan) trace(file *followed) {
-	_, matched := s.matches[file.id]
-	if file.file == nil || file.cut || !matched && isDeleted(file.file) {
-		was := file.id
-		isCopy := func(c candidate) bool {
-			return file.end > 0 && identify(c.info) != was && series(file.home, c.path) != "" && !s.isOtherLog(file, c)
-		}
-		if !s.takeOver(file, s.beside(file), isCopy) && (file.file == nil || file.cut) {
-			if !s.unsure {
-				s.giveUp(file)
-			}
-			return
-		}
+	if _, matched := s.matches[file.id]; file.file != nil && !file.cut && (matched || !isDeleted(file.file)) {
+		return
 	}
-	if c, matched := s.matches[file.id]; matched {
-		file.name, file.rotated = s.plan.nameOf(c.path), false
-		file.home = file.name
-	} else if !file.rotated {
-		s.addLaterRotations(file)
-	}
+	was := file.id
+	file.copied = s.takeOver(file, s.beside(file), func(c candidate) bool {
+		return identify(c.info) != was && series(file.home, c.path) != "" && (file.end > 0 || s.startsAlike(file, c))
+	})
 }
 
-// isOtherLog reports whether a candidate is where another bookmark expects its own file.
-func (s *scan) isOtherLog(file *followed, c candidate) bool {
-	name := s.plan.nameOf(c.path)
-	return name != file.home && slices.ContainsFunc(s.files, func(other *followed) bool { return other.file == nil && other.home == name })
+// startsAlike recognises the copy of a file that is open and has not been read yet.
+func (s *scan) startsAlike(file *followed, c candidate) bool {
+	if file.file == nil || file.cut {
+		return false
+	}
+	opened, ok := s.reopen(c)
+	if !ok {
+		return false
+	}
+	defer opened.Close()
+	head := s.headOf(file.file, headSize)
+	return len(head) > 0 && bytes.Equal(head, s.headOf(opened, headSize))
+}
+
+// review notes where a file now stands, and takes in the rotations that were missed.
+func (s *scan) review(file *followed) {
+	if file.file == nil || file.cut {
+		if !s.unsure {
+			s.giveUp(file)
+		}
+		return
+	}
+	c, matched := s.matches[file.id]
+	if !matched {
+		if !file.rotated || s.mayHaveRotatedAgain(file) {
+			s.addLaterRotations(file)
+		}
+		return
+	}
+	if modified := c.info.ModTime().UnixNano(); file.since != 0 && file.since != modified {
+		s.addUnread(file)
+		file.since = modified
+	}
+	if file.end > 0 {
+		file.since = 0
+	}
+	file.name, file.rotated = s.plan.nameOf(c.path), false
+	file.home = file.name
+}
+
+// mayHaveRotatedAgain reports whether a rotated file has moved on, or has no successor whose own rotation would be seen.
+func (s *scan) mayHaveRotatedAgain(file *followed) bool {
+	info, err := s.plan.gate.Stat(s.plan.topology.Abs(file.name))
+	return err != nil || identify(info) != file.id || !slices.ContainsFunc(s.files, func(other *followed) bool {
+		return other.name == file.home && !other.rotated
+	})
 }
 
 // addLaterRotations is for a file that has been rotated out of what path matches. Those of its
@@ -141,37 +171,54 @@ func (s *scan) addLaterRotations(file *followed) {
 	if at >= 0 && s.plan.nameOf(neighbours[at].path) == file.home {
 		return // it came after the matches were listed
 	}
-	if file.rotated, s.turn = true, 0; at < 0 {
+	if file.end == 0 {
+		s.addUnread(file)
+	}
+	if !file.rotated {
+		file.rotated, s.turn = true, 0
+	}
+	if at < 0 {
 		return
 	}
 	self := neighbours[at]
 	file.name = s.plan.nameOf(self.path)
-	own, place := series(file.home, self.path), slices.Index(s.files, file)
-	for _, c := range neighbours {
+	own := series(file.home, self.path)
+	s.addRotations(file, slices.Index(s.files, file)+1, func(c candidate) bool {
+		return own != "" && series(file.home, c.path) == own && !c.info.ModTime().Before(self.info.ModTime())
+	})
+}
+
+var numbered = regexp.MustCompile(`^[._-]\d[\d._-]*(\.gz)?$`)
+
+// addUnread is for a file of which nothing had been read, so that its copies are known by name and time alone.
+func (s *scan) addUnread(file *followed) bool {
+	return s.addRotations(file, slices.Index(s.files, file), func(c candidate) bool {
+		suffix, ok := strings.CutPrefix(s.plan.nameOf(c.path), file.home)
+		return ok && numbered.MatchString(suffix) && c.info.ModTime().UnixNano() >= file.since
+	})
+}
+
+// addRotations starts on the files beside one that fit, at a place in the order, and reports whether there were any.
+func (s *scan) addRotations(file *followed, place int, fits func(candidate) bool) (added bool) {
+	for _, c := range s.beside(file) {
 		id := identify(c.info)
-		if _, matched := s.matches[id]; matched || s.claimed[id] || own == "" || series(file.home, c.path) != own || c.info.ModTime().Before(self.info.ModTime()) {
+		if _, matched := s.matches[id]; matched || s.claimed[id] || !fits(c) {
 			continue
 		}
 		opened, ok := s.reopen(c)
 		if !ok {
 			continue
 		}
-		if s.isCopyInTheMaking(c, opened) || s.isBookmarked(opened) {
+		if s.isCopyInTheMaking(c, opened) {
 			s.ok(opened.Close())
 			continue
 		}
 		later := &followed{bookmark: bookmark{home: file.home}, rotated: true}
 		s.attach(later, c, opened)
-		place++
 		s.files = slices.Insert(s.files, place, later)
+		place, added = place+1, true
 	}
-}
-
-// isBookmarked reports whether a file is the copy of one that this scan has still to trace.
-func (s *scan) isBookmarked(opened *os.File) bool {
-	return slices.ContainsFunc(s.files, func(other *followed) bool {
-		return other.end > 0 && (other.file == nil || other.cut || isDeleted(other.file)) && s.continues(opened, &other.bookmark)
-	})
+	return added
 }
 
 // isCopyInTheMaking recognises app.log.1 before app.log is truncated, and app.log.1.gz before
@@ -179,7 +226,7 @@ func (s *scan) isBookmarked(opened *os.File) bool {
 func (s *scan) isCopyInTheMaking(c candidate, opened *os.File) bool {
 	name := s.plan.nameOf(c.path)
 	return slices.ContainsFunc(s.files, func(original *followed) bool {
-		if original.file == nil || len(name) <= len(original.name) || !strings.HasPrefix(name, original.name) {
+		if added, ok := strings.CutPrefix(name, original.name); !ok || original.file == nil || strings.IndexAny(added, "._-") != 0 {
 			return false
 		}
 		if original.end > 0 && !s.continues(original.file, &original.bookmark) {

@@ -28,6 +28,8 @@ type followed struct {
 	turnEnd int64
 	// rotated says that path no longer matches it, and cut that it no longer holds what was read.
 	rotated, cut bool
+	// copied says that it is the copy of the file that was being read.
+	copied bool
 	// settling says that its end is to be taken as final, and settled that it has been.
 	settling, settled bool
 }
@@ -91,13 +93,20 @@ func (f *follower) scan() error {
 			s.claimed[file.id] = true
 		}
 	}
-	for _, file := range f.files {
-		if file.file == nil {
-			s.findByInode(file)
+	// Files that are known by their text go first, so that a weaker claim cannot take one.
+	for _, known := range []bool{true, false} {
+		files := slices.DeleteFunc(slices.Clone(f.files), func(file *followed) bool { return (file.end > 0) != known })
+		for _, file := range files {
+			if file.file == nil {
+				s.findByInode(file)
+			}
+		}
+		for _, file := range files {
+			s.trace(file)
 		}
 	}
 	for _, file := range slices.Clone(f.files) {
-		s.trace(file)
+		s.review(file)
 	}
 	if !s.undecided() {
 		s.addNew()
@@ -137,6 +146,9 @@ func (s *scan) attach(file *followed, c candidate, opened *os.File) {
 	file.file, file.id, file.seen, file.cut = opened, identify(c.info), nil, false
 	file.inode, file.name = file.id.inode, s.plan.nameOf(c.path)
 	s.claimed[file.id], s.turn = true, 0
+	if file.end == 0 && file.since == 0 {
+		file.since = c.info.ModTime().UnixNano()
+	}
 }
 
 func (f *follower) detach(file *followed) {
@@ -192,7 +204,10 @@ func isDeleted(file *os.File) bool {
 
 func (s *scan) giveUp(file *followed) {
 	what := "is gone, or was replaced"
-	if file.cut {
+	if file.end == 0 && s.addUnread(file) {
+		s.remove(file)
+		return
+	} else if file.cut {
 		what = "was truncated"
 	}
 	s.task.Log.Warn(fmt.Sprintf("%s %s, and no copy of it is beside it; if it had lines after line %d, they cannot be read", file.name, what, file.lastLine))

@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"os"
+	"slices"
 )
 
 // overlap is how much of what it has read a tail reads again, to see that it is still there.
@@ -56,7 +57,8 @@ func (t *tail) seek(offset int64) { t.offset, t.last = offset, nil }
 func (t *tail) Read(dst []byte) (int, error) {
 	for t.ctx.Err() == nil {
 		// One read for both, so that no truncation can come between the check and the new bytes.
-		t.scratch = append(t.scratch[:0], make([]byte, len(t.last)+len(dst))...)
+		size := len(t.last) + len(dst)
+		t.scratch = slices.Grow(t.scratch[:0], size)[:size]
 		n, err := t.file.ReadAt(t.scratch, t.offset-int64(len(t.last)))
 		if err != nil && !errors.Is(err, io.EOF) {
 			return 0, err

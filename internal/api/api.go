@@ -20,6 +20,7 @@
 //	GET    /topologies/{name}/dead-letters?id=&component=&since=&until=&after=&limit=   → DeadLetters
 //	POST   /topologies/{name}/dead-letters/replay  Selection → Selected
 //	POST   /topologies/{name}/dead-letters/purge   Selection → Selected
+//	POST   /ingest/{tenant}/{topology}/{spout}     JSON or JSON Lines → Receipt, under the spout's own credential
 //	GET    /machines                               → Machines
 //	POST   /machines/{name}/drain                  → 204
 //	POST   /machines/{name}/resume                 → 204

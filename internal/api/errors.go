@@ -23,6 +23,7 @@ const (
 	RateLimited     Code = "rate_limited"
 	Unavailable     Code = "unavailable"
 	Internal        Code = "internal"
+	Timeout         Code = "timeout"
 
 	CannotStart  Code = "cannot_start"
 	Superseded   Code = "superseded"
@@ -34,7 +35,7 @@ var statuses = map[Code]int{
 	NotFound: http.StatusNotFound, InUse: http.StatusConflict, Conflict: http.StatusConflict,
 	TooLarge: http.StatusRequestEntityTooLarge, InvalidModule: http.StatusUnprocessableEntity,
 	InvalidTopology: http.StatusUnprocessableEntity, Unavailable: http.StatusServiceUnavailable,
-	OverQuota: http.StatusConflict, RateLimited: http.StatusTooManyRequests,
+	OverQuota: http.StatusConflict, RateLimited: http.StatusTooManyRequests, Timeout: http.StatusGatewayTimeout,
 }
 
 // Error is the body of every response that is not a success.

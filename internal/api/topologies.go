@@ -101,6 +101,7 @@ type Status struct {
 	Versions    []int             `json:"versions" doc:"Those that are kept for a rollback"`
 	Changes     []Change          `json:"changes" doc:"The latest, oldest first"`
 	Unreachable []string          `json:"unreachable,omitempty" doc:"Machines whose counts are missing"`
+	Endpoints   map[string]string `json:"endpoints,omitempty" doc:"By http spout, the path at which any nimbus takes its requests"`
 }
 
 // Logs is a stretch of a topology's log, from all its machines, in order of time.

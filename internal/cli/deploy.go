@@ -3,10 +3,13 @@ package cli
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/shamal-stream/shamal/internal/api"
+	"github.com/shamal-stream/shamal/internal/connector/web"
 	"github.com/shamal-stream/shamal/internal/topology"
 )
 
@@ -56,8 +59,23 @@ func (r *remote) deploy(ctx context.Context, t *topology.Topology, order api.Dep
 		if order.Inactive {
 			result += ", inactive"
 		}
-		return result + pauseText(change)
+		return result + pauseText(change) + r.endpointsText(ctx, t)
 	})
+}
+
+// endpointsText asks the cluster, which alone knows the token's tenant.
+func (r *remote) endpointsText(ctx context.Context, t *topology.Topology) (text string) {
+	if !slices.ContainsFunc(t.Components, func(c topology.Component) bool { return web.IsSpout(&c) }) {
+		return ""
+	}
+	status, err := r.client.Status(ctx, t.Name)
+	if err != nil {
+		return fmt.Sprintf("\n`shamal status %s` shows the URL of each http spout", t.Name)
+	}
+	for _, spout := range slices.Sorted(maps.Keys(status.Endpoints)) {
+		text += fmt.Sprintf("\nspout %s is listening on %s%s", spout, r.client.Server(), status.Endpoints[spout])
+	}
+	return text
 }
 
 // withModuleFiles returns the components whose modules are files here. Any other module must name an upload.

@@ -14,9 +14,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shamal-stream/shamal/internal/catalog"
+	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/internal/connector"
+	"github.com/shamal-stream/shamal/internal/connector/web"
 	"github.com/shamal-stream/shamal/internal/console"
 	"github.com/shamal-stream/shamal/internal/deadletter"
+	"github.com/shamal-stream/shamal/internal/ingress"
 	"github.com/shamal-stream/shamal/internal/positions"
 	"github.com/shamal-stream/shamal/internal/report"
 	"github.com/shamal-stream/shamal/internal/secret"
@@ -148,7 +151,15 @@ func (r *run) groupConfig(table *positions.Table) supervisor.Config {
 		Args: []string{workerCommand}, Env: r.workerEnvironment(), Redactor: r.redactor,
 		Stdin: os.Stdin, StdinReaders: stdinReaders(r.topology),
 		Stdout: os.Stdout, Stderr: r.stderr, Log: r.log,
+		Services: map[string]component.Service{web.RelayMethod: r.relayReplies},
 	}
+}
+
+func (r *run) relayReplies(ctx context.Context, call []byte) ([]byte, error) {
+	if r.group == nil { // Dead letters are being replayed, and their callers have gone.
+		return nil, nil
+	}
+	return ingress.Relay(ctx, r.group, call)
 }
 
 func (r *run) supervise(table *positions.Table) (err error) {
@@ -158,6 +169,11 @@ func (r *run) supervise(table *positions.Table) (err error) {
 		return err
 	}
 	defer removeScratch()
+	door, err := ingress.Listen(r.topology)
+	if err != nil {
+		return err
+	}
+	defer door.Close()
 	// A status line would erase what the user is typing.
 	typing := len(config.StdinReaders) > 0 && console.IsTerminal(os.Stdin)
 	live := !r.noProgress && !typing && console.IsTerminal(os.Stderr)
@@ -175,6 +191,7 @@ func (r *run) supervise(table *positions.Table) (err error) {
 	ctx, abort := context.WithCancelCause(r.signals.second)
 	defer abort(nil)
 	background.Go(func() { r.drainOnInterrupt(ctx, abort) })
+	background.Go(func() { door.Serve(ctx, r.group, r.log) })
 	background.Go(debug.FreeOSMemory) // What compiling took.
 	r.started = time.Now()
 	err = r.group.Run(ctx)

@@ -45,11 +45,11 @@ func (a *app) statusCommand() *cobra.Command {
 		case *asJSON:
 			return printJSON(status)
 		}
-		return printResult("%s", statusText(&status))
+		return printResult("%s", statusText(&status, r.client.Server()))
 	})
 }
 
-func statusText(s *api.Status) string {
+func statusText(s *api.Status, server string) string {
 	rows := [][]any{{"name", s.Name}, {"state", s.State}}
 	if s.Reason != "" {
 		rows = append(rows, []any{"reason", s.Reason})
@@ -59,6 +59,9 @@ func statusText(s *api.Status) string {
 		version += fmt.Sprintf(" (kept: %s)", strings.Trim(fmt.Sprint(s.Versions), "[]"))
 	}
 	rows = append(rows, []any{"version", version}, []any{"created", timeText(s.Created)})
+	for _, spout := range slices.Sorted(maps.Keys(s.Endpoints)) {
+		rows = append(rows, []any{"url", server + s.Endpoints[spout]})
+	}
 	rows = append(rows, changeRows(s.Changes)...)
 	if len(s.Unreachable) > 0 {
 		rows = append(rows, []any{"unreachable", strings.Join(s.Unreachable, ", ") + " (so counts are missing)"})

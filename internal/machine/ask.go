@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"sync"
 	"time"
@@ -27,7 +29,12 @@ type line struct {
 	used      time.Time
 }
 
-const lineIdle = time.Minute
+const (
+	lineIdle     = time.Minute
+	connectLimit = 5 * time.Second
+	// idleConnections spares a busy http spout a handshake for each request.
+	idleConnections = 256
+)
 
 // Standing asks how a machine's share of a run is doing.
 func (a *Asker) Standing(ctx context.Context, m *cluster.Machine, runID string) (standing Standing, err error) {
@@ -53,25 +60,32 @@ func (a *Asker) FlushUsage(ctx context.Context, m *cluster.Machine, tenant strin
 }
 
 func (a *Asker) ask(ctx context.Context, m *cluster.Machine, method, path string, answer any) error {
-	transport, err := a.transport(m)
-	if err != nil {
-		return err
-	}
 	ctx, cancel := context.WithTimeout(ctx, askLimit)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, method, "https://"+m.Address+path, nil)
-	if err != nil {
-		return err
-	}
-	response, err := transport.RoundTrip(request)
+	response, err := a.send(ctx, m, method, path, nil)
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("machine %s answered %s", m.Name, response.Status)
-	}
 	return json.NewDecoder(response.Body).Decode(answer)
+}
+
+// send returns only a response of 200.
+func (a *Asker) send(ctx context.Context, m *cluster.Machine, method, path string, body io.Reader) (*http.Response, error) {
+	transport, err := a.transport(m)
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, method, "https://"+m.Address+path, body)
+	if err != nil {
+		return nil, err
+	}
+	response, err := transport.RoundTrip(request)
+	if err == nil && response.StatusCode != http.StatusOK {
+		response.Body.Close()
+		return nil, fmt.Errorf("machine %s answered %s", m.Name, response.Status)
+	}
+	return response, err
 }
 
 func (a *Asker) transport(m *cluster.Machine) (*http.Transport, error) {
@@ -82,7 +96,10 @@ func (a *Asker) transport(m *cluster.Machine) (*http.Transport, error) {
 		if err != nil {
 			return nil, err
 		}
-		fresh := map[string]*line{m.Session: {transport: &http.Transport{TLSClientConfig: settings, IdleConnTimeout: lineIdle}}}
+		fresh := map[string]*line{m.Session: {transport: &http.Transport{
+			DialContext: (&net.Dialer{Timeout: connectLimit}).DialContext, TLSClientConfig: settings, TLSHandshakeTimeout: connectLimit,
+			MaxIdleConnsPerHost: idleConnections, IdleConnTimeout: lineIdle,
+		}}}
 		for session, l := range a.lines {
 			if time.Since(l.used) < lineIdle {
 				fresh[session] = l

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/shamal-stream/shamal/internal/cluster"
+	"github.com/shamal-stream/shamal/internal/component"
+	"github.com/shamal-stream/shamal/internal/connector/web"
 	"github.com/shamal-stream/shamal/internal/supervisor"
 	"github.com/shamal-stream/shamal/internal/topology"
 	"github.com/shamal-stream/shamal/internal/wall"
@@ -59,8 +61,9 @@ func (s *share) prepare(ctx context.Context) (*supervisor.Group, error) {
 		Topology: t, Checked: checked, Settings: settings, Redactor: s.redactor,
 		Positions: &s.cursors.table, DeadLetters: rationedLetters{s},
 		State: rationedState{config.Store.State(s.topology).For(s.key.Run), s}, ScratchDir: s.machine.workDir(s.key.Run),
-		Wall:    &wall.Wall{Dir: s.machine.workDir(s.key.Run), ReadWrite: append([]string{settings.CacheDir}, s.grants.Dirs()...)},
-		Account: account, Started: func(pid int) { s.machine.tenants.admit(s.tenant, pid) },
+		Services: map[string]component.Service{web.RelayMethod: newRelay(s, t).serve},
+		Wall:     &wall.Wall{Dir: s.machine.workDir(s.key.Run), ReadWrite: append([]string{settings.CacheDir}, s.grants.Dirs()...)},
+		Account:  account, Started: func(pid int) { s.machine.tenants.admit(s.tenant, pid) },
 		Share:      &supervisor.Share{Workers: s.workers, Host: s.machine.host, Changed: s.changed},
 		ReplayOnly: s.orders.Load().ReplayOnly, Heartbeat: min(heartbeat, config.WorkerTimeout/4), WorkerTimeout: config.WorkerTimeout,
 		// The supervisor's environment may hold the credentials of etcd and the bucket.

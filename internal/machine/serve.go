@@ -34,7 +34,9 @@ type Excerpt struct {
 // refreshLimit is how long a question waits for workers to send fresh counts.
 const refreshLimit = 300 * time.Millisecond
 
-// serve answers nimbus, which proves by TLS that it can read this machine's record.
+const writeLimit = time.Minute
+
+// serve answers nimbus and other supervisors, which prove by TLS that they can read this machine's record.
 func (m *Machine) serve(ctx context.Context) error {
 	record, _ := m.presence.snapshot()
 	settings, err := keyedtls.Config(record.Secret)
@@ -45,8 +47,10 @@ func (m *Machine) serve(ctx context.Context) error {
 	routes.HandleFunc("GET /v1/runs/{run}", m.serveStanding)
 	routes.HandleFunc("GET /v1/logs/{topology}", m.serveLog)
 	routes.HandleFunc("POST /v1/usage", m.serveFlush)
+	routes.HandleFunc("POST /v1/runs/{run}/requests/{spout}/{task}", m.serveRequest)
+	routes.HandleFunc("POST /v1/runs/{run}/replies", m.serveReplies)
 	server := &http.Server{
-		Handler: routes, ReadHeaderTimeout: 5 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		Handler: routes, ReadHeaderTimeout: 5 * time.Second, WriteTimeout: writeLimit, IdleTimeout: 2 * time.Minute,
 		ErrorLog: log.New(io.Discard, "", 0), // A probe of the port is not news.
 	}
 	defer context.AfterFunc(ctx, func() { server.Close() })()

@@ -59,6 +59,7 @@ func checkDeployable(t *topology.Topology, name string, modules map[string]strin
 		if c.Module != "" {
 			delete(unused, c.Name)
 		}
+		faults = append(faults, checkEntrance(t, &c))
 		if connector.ReadsStdin(&c) {
 			faults = append(faults, t.ErrorAt(c.Path("config", "path"), "%s reads stdin, which a cluster does not have; name a file", c.Label()))
 		}

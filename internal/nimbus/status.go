@@ -109,7 +109,7 @@ func (s *server) statusOf(ctx context.Context, t *cluster.Topology) (*api.Status
 	if err != nil {
 		return nil, err
 	}
-	status := &api.Status{Standing: standingOf(t), Epoch: t.Epoch, Modules: map[string]string{}, Versions: t.Versions}
+	status := &api.Status{Standing: standingOf(t), Epoch: t.Epoch, Modules: map[string]string{}, Versions: t.Versions, Endpoints: endpointsOf(t.Key, parsed)}
 	maps.Copy(status.Modules, v.Modules)
 	for i := range t.Changes {
 		if !t.Changes[i].Ordered.Before(t.Created) {

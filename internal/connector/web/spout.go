@@ -156,6 +156,7 @@ func (s *spout) answer(r *request, a Answer) {
 
 // Deactivate turns away what is not emitted. The rest is answered as it settles.
 func (s *spout) Deactivate() error {
+	s.task.Wake() // Or Activate would wait for the end of the last pause.
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.active = false

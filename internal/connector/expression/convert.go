@@ -55,11 +55,29 @@ func toInt(e *evaluation, args []any) (any, error) {
 	return nil, unreadable(args[0], "a whole number of 64 bits")
 }
 
+// exponentCost is for numbers such as 1e-320, which take hundreds of times longer to parse than others.
+func exponentCost(text string) (steps int) {
+	isDigit := func(i int) bool { return i < len(text) && '0' <= text[i] && text[i] <= '9' }
+	for i := 1; i < len(text)-1; i++ {
+		if text[i] != 'e' && text[i] != 'E' || !isDigit(i-1) && text[i-1] != '.' {
+			continue
+		}
+		if text[i+1] == '-' || text[i+1] == '+' {
+			i++
+		}
+		if isDigit(i+1) && isDigit(i+2) && isDigit(i+3) {
+			steps += 256
+		}
+	}
+	return steps
+}
+
 func toFloat(e *evaluation, args []any) (any, error) {
 	if f, ok := asFloat(args[0]); ok {
 		return f, nil
 	}
 	text, _ := e.scalarText(args[0])
+	e.steps += exponentCost(text)
 	if f, err := strconv.ParseFloat(text, 64); err == nil && !math.IsNaN(f) && !math.IsInf(f, 0) {
 		return f, nil
 	}
@@ -111,7 +129,7 @@ func holdsOpaqueMap(value any) bool {
 
 func fromJSON(e *evaluation, args []any) (any, error) {
 	text := args[0].(string)
-	if err := e.spend(len(text)/4, 4*len(text)); err != nil {
+	if err := e.spend(len(text)/4+exponentCost(text), 4*len(text)); err != nil {
 		return nil, err
 	}
 	encoded, err := tuple.FromJSON(nil, []byte(text))

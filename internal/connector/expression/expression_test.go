@@ -15,7 +15,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/tuple"
 )
 
-func open(t testing.TB, ctx context.Context, uses, config string) component.Bolt {
+func open(ctx context.Context, t testing.TB, uses, config string) component.Bolt {
 	t.Helper()
 	d, err := connectortest.Define(t.TempDir(), nil, connectortest.BoltFile(uses, config))
 	if err != nil {
@@ -31,7 +31,7 @@ func open(t testing.TB, ctx context.Context, uses, config string) component.Bolt
 func execute(t testing.TB, uses, config string, in *component.Input) *connectortest.Output {
 	t.Helper()
 	out := new(connectortest.Output)
-	if err := open(t, t.Context(), uses, config).Execute(in, out); err != nil {
+	if err := open(t.Context(), t, uses, config).Execute(in, out); err != nil {
 		t.Fatal(err)
 	}
 	return out
@@ -156,7 +156,7 @@ func TestEveryWayToRunAwayMeetsABound(t *testing.T) {
 		`reduce(xs, #acc + #acc, "a")`: memory, `reduce(xs, concat(#acc, #acc), [1])`: memory, `repeat(s, 9223372036854775807)`: memory,
 		`replace(s, "a", s)`: memory, `join(map(xs, ""), s)`: memory, `split(s, "")`: memory, `map(xs, upper(s))`: memory, `map(xs, s)`: memory,
 		`-9223372036854775807..9223372036854775807`: memory, `map(xs, 1..9999)`: memory, `reduce(xs, toJSON(#acc), "")`: memory,
-		`reduce(xs, toBase64(#acc), "a")`: memory, `len(many)`: memory, `all(xs, all(xs, any(xs, true)))`: memory, `formatDate(now(), s + s)`: steps,
+		`reduce(xs, toBase64(#acc), "a")`: memory, `len(many)`: memory, `map(xs, float("1e-320"))`: steps, `map(xs, fromJSON("1e-320"))`: steps, `all(xs, all(xs, any(xs, true)))`: memory, `formatDate(now(), s + s)`: steps,
 		`reduce(xs, [#acc], 0)`: depth, `let t = reduce(xs, [#acc], 0); t == t`: depth, `repeat(s, 9)`: "the limit is 8388608",
 	} {
 		var before, after runtime.MemStats
@@ -191,7 +191,7 @@ func TestWhatJSONLacksPassesThroughAnExpression(t *testing.T) {
 
 func TestAStoppedBoltReturns(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
-	bolt := open(t, ctx, "filter", "{where: true}")
+	bolt := open(ctx, t, "filter", "{where: true}")
 	stop()
 	if err := bolt.Execute(connectortest.Batch(t, `{}`), new(connectortest.Output)); err == nil {
 		t.Error("it went on")

@@ -54,8 +54,9 @@ func defineMap(config *setting.Config) (component.Definition, error) {
 
 func (m *mapping) apply(e *evaluation) (_ []byte, err error) {
 	const longestHeader = 5
-	result, count := append(e.result[:0], make([]byte, longestHeader)...), 0
-	written := append(e.written[:0], make([]bool, len(m.names))...)
+	e.result = append(e.result[:0], make([]byte, longestHeader)...)
+	e.written = append(e.written[:0], make([]bool, len(m.names))...)
+	result, written, count := e.result, e.written, 0
 	if !m.dropAll {
 		for name, value := range tuple.Fields(e.input) {
 			switch i, changed := m.changed[string(name)]; {
@@ -80,7 +81,7 @@ func (m *mapping) apply(e *evaluation) (_ []byte, err error) {
 			count++
 		}
 	}
-	e.result, e.written = result, written
+	e.result = result
 	header := tuple.AppendMapHeader(make([]byte, 0, longestHeader), count)
 	result = result[longestHeader-len(header):]
 	copy(result, header)

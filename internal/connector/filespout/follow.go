@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/shamal-stream/shamal/internal/component"
+	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/internal/tuple"
 )
 
@@ -125,7 +126,8 @@ func (f *follower) report(err error) {
 
 // read sends up to room records of one file, and returns the room that is left.
 func (f *follower) read(file *followed, room int, out component.SpoutOutput) (int, error) {
-	if file.file == nil || file.cut || f.plan.gate.CheckFile(f.plan.topology.Abs(file.name)) != nil {
+	// An open file would otherwise outlive its grant. The scan reports the refusal.
+	if file.file == nil || file.cut || grant.Refused(f.plan.gate.CheckFile(f.plan.topology.Abs(file.name))) {
 		return room, nil
 	}
 	if file.turnEnd == 0 {

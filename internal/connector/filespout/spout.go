@@ -148,11 +148,13 @@ func (s *spout) Next(room int, out component.SpoutOutput) (component.Pause, erro
 		}
 	}
 	pause.Exhausted = len(s.queue) == 0
-	if pause.Exhausted && s.total > 0 {
+	switch {
+	case s.total == 0:
+	case pause.Exhausted:
 		out.Progress(s.total, s.total)
-	} else if s.total > 0 && s.packed != nil {
+	case s.packed != nil:
 		out.Progress(s.finished+min(s.packed.offset, s.source().size), s.total)
-	} else if s.total > 0 {
+	default:
 		out.Progress(s.finished+min(s.record.end, s.source().size), s.total)
 	}
 	return pause, nil

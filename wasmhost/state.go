@@ -19,6 +19,8 @@ type cells struct {
 	// ahead are the next keys of a walk, read a few at a time, and shown the first as a tuple.
 	ahead [][]byte
 	shown []byte
+	// walked says that the walk has passed the last key.
+	walked bool
 	// furthest is the greatest key that this call has reached.
 	furthest []byte
 	// cost is the work done since the deadline was last looked at.
@@ -32,7 +34,7 @@ const (
 	keysAhead = 256
 )
 
-func (c *cells) reset() { c.keySize, c.ahead = 0, nil }
+func (c *cells) reset() { c.keySize, c.ahead, c.walked = 0, nil, false }
 
 func (g *abiGuest) state() component.State {
 	if g.task.State == nil {
@@ -127,10 +129,11 @@ func (in *instance) importStateNext(stack []uint64) {
 	if uint32(stack[0]) != 0 {
 		c.reset()
 	}
-	if len(c.ahead) == 0 {
+	if len(c.ahead) == 0 && !c.walked {
 		g.readAhead(state)
 	}
 	if stack[0] = 0; len(c.ahead) == 0 {
+		c.keySize, c.walked = 0, true
 		return
 	}
 	next := c.ahead[0]

@@ -124,13 +124,17 @@ func newReader(from io.Reader) (*reader, error) {
 	return &reader{from: from}, nil
 }
 
+// fill takes a bare EOF for a segment that is cut short. A connection that was cut gives another error.
 func fill(from io.Reader, p []byte) error {
-	// A connection that was cut gives a wrapped error or an unexpected EOF, and is worth another try.
-	_, err := io.ReadFull(from, p)
-	if err == io.EOF { //nolint:errorlint // See above.
-		return io.ErrUnexpectedEOF
+	for len(p) > 0 {
+		n, err := from.Read(p)
+		if p = p[n:]; len(p) > 0 && err == io.EOF { //nolint:errorlint // See above.
+			return fmt.Errorf("%w: it is cut short", ErrDamaged)
+		} else if len(p) > 0 && err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func (r *reader) readBlock() error {

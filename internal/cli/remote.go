@@ -31,7 +31,7 @@ func (a *app) clientCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.moduleCommand(), a.deployCommand(), a.listCommand(), a.statusCommand(), a.logsCommand(),
 		a.activateCommand(), a.deactivateCommand(), a.rebalanceCommand(), a.rollbackCommand(), a.killCommand(),
-		a.deadLettersCommand(), a.machineCommand(), a.tenantCommand(), a.tokenCommand(), a.secretCommand(),
+		a.deadLettersCommand(), a.stateCommand(), a.machineCommand(), a.tenantCommand(), a.tokenCommand(), a.secretCommand(),
 	}
 }
 

@@ -18,7 +18,10 @@ import (
 	"github.com/shamal-stream/shamal/internal/topology"
 )
 
-const saveInterval = 250 * time.Millisecond
+const (
+	fileName     = "positions.json"
+	saveInterval = 250 * time.Millisecond
+)
 
 // Dir mirrors a Table in a data directory, which it holds locked.
 type Dir struct {
@@ -42,7 +45,7 @@ func Open(dir string, t *topology.Topology, table *Table, log *zap.Logger) (*Dir
 		return nil, err
 	}
 	d := &Dir{
-		path: filepath.Join(dir, "positions.json"), lock: lock, table: table,
+		path: filepath.Join(dir, fileName), lock: lock, table: table,
 		spouts: map[string]int{}, quit: make(chan struct{}), finished: make(chan struct{}),
 	}
 	for _, c := range t.Components {
@@ -62,6 +65,18 @@ func Open(dir string, t *topology.Topology, table *Table, log *zap.Logger) (*Dir
 	return d, nil
 }
 
+// CheckOwner says why dir is not the data directory of the named topology.
+func CheckOwner(dir, name string) error {
+	path := filepath.Join(dir, fileName)
+	doc, err := readDocument(path)
+	if err != nil {
+		return err
+	} else if doc == nil {
+		return fmt.Errorf("%s has no %s in it; name the --data-dir of `shamal run`", dir, fileName)
+	}
+	return doc.checkOwner(path, name)
+}
+
 // Close saves the table for the last time, and frees the directory.
 func (d *Dir) Close() error {
 	close(d.quit)
@@ -79,8 +94,8 @@ func (d *Dir) load(name string) (err error) {
 	if d.doc.Spouts == nil {
 		d.doc.Spouts = map[string][][]byte{}
 	}
-	if d.doc.Topology != name {
-		return fmt.Errorf("%s belongs to topology %q, not %q; give each topology its own data directory", d.path, d.doc.Topology, name)
+	if err := d.doc.checkOwner(d.path, name); err != nil {
+		return fmt.Errorf("%w; give each topology its own data directory", err)
 	}
 	for spout, tasks := range d.spouts {
 		if err := d.resume(spout, tasks); err != nil {

@@ -46,6 +46,13 @@ func readDocument(path string) (*document, error) {
 	return &doc, nil
 }
 
+func (d *document) checkOwner(path, name string) error {
+	if d.Topology != name {
+		return fmt.Errorf("%s belongs to topology %q, not %q", path, d.Topology, name)
+	}
+	return nil
+}
+
 func damaged(path string, cause error) error {
 	return fmt.Errorf("%s is damaged: %w; restore it, or remove it to read all input again", path, cause)
 }

@@ -32,6 +32,7 @@ func TestSeparateProcesses(t *testing.T) {
 		{"modules and dead letters are in S3", onShared(blobsInS3)},
 		{"etcd loses its leader, its quorum, then everything", etcdFails},
 		{"a member of etcd goes silent", etcdMemberGoesSilent},
+		{"state moves when a machine dies", onShared(stateMovesWhenAMachineDies)},
 		{"the nimbus leader dies", onShared(leadersDie)},
 		{"workers and supervisors die", onShared(workersAndSupervisorsDie)},
 		{"machines join, drain and leave", onShared(machinesComeAndGo)},

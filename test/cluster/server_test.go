@@ -34,6 +34,7 @@ func TestOneServer(t *testing.T) {
 		"a failed first deploy can be retried":      failedFirstDeployCanBeRetried,
 		"an invalid deploy leaves nothing":          invalidDeployLeavesNothing,
 		"a refused upgrade stops nothing":           refusedUpgradeStopsNothing,
+		"state outlives upgrades and rebalances":    stateOutlivesUpgradesAndRebalancesAndNotAKill,
 		"kill drains and forgets":                   killDrainsAndForgets,
 		"a kill need not wait for ever":             killNeedNotWaitForEver,
 		"a worker past its memory is restarted":     workerPastItsMemoryIsRestarted,

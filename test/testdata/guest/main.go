@@ -22,7 +22,7 @@ var behaviours = map[string]behaviour{
 
 func init() {
 	var chosen behaviour
-	shamal.Register(shamal.Bolt{
+	bolt := shamal.Bolt{
 		Open: func(task *shamal.Task) error {
 			if chosen = behaviours[task.Config().String("do")]; chosen == nil {
 				return errors.New("no such behaviour")
@@ -30,7 +30,11 @@ func init() {
 			return nil
 		},
 		Execute: func(in shamal.Tuple, out *shamal.Output) error { return chosen(in, out) },
-	})
+	}
+	if os.Getenv("STATE") != "" {
+		bolt.Stateful, bolt.Finish = true, emitTallies
+	}
+	shamal.Register(bolt)
 }
 
 func main() {}

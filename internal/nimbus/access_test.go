@@ -29,6 +29,9 @@ type rule struct {
 	loggedIn string
 }
 
+// noRole is for a route that no token of the API opens, as TestNoRoleOpensAnHTTPSpout shows.
+const noRole api.Role = "none"
+
 // rules is written out, so that it does not follow the server's own idea.
 var rules = map[string]rule{
 	"GET /modules":           {least: "viewer"},
@@ -50,6 +53,10 @@ var rules = map[string]rule{
 	"GET /topologies/{name}/dead-letters":         {least: "viewer"},
 	"POST /topologies/{name}/dead-letters/replay": {least: "deployer"},
 	"POST /topologies/{name}/dead-letters/purge":  {least: "deployer"},
+
+	"GET /topologies/{name}/state/{bolt}": {least: "viewer"},
+
+	"POST /ingest/{tenant}/{topology}/{spout}": {least: noRole},
 
 	"GET /secrets":           {least: "viewer"},
 	"PUT /secrets/{name}":    {least: "deployer", body: api.SecretValue{Value: hidden}},
@@ -103,6 +110,7 @@ func newEstate(t *testing.T) *estate {
 	admin.call("PUT /secrets/x", api.SecretValue{Value: hidden}).ok()
 	e.change = decoded[api.Change](admin.call("PUT /topologies/x", using("x"))).ID
 	c.naming("acme").storeLetters("x", "step")
+	c.storeState(cluster.Key{Tenant: "acme", Name: "x"})
 	c.succeeds(c.store.SetDrained(ctx, "x", true))
 	return e
 }
@@ -149,7 +157,7 @@ func TestEveryRouteRefusesWhoeverMayNotUseIt(t *testing.T) {
 	nobody, unknown := e.caller, e.caller
 	nobody.token, unknown.token = "", cluster.NewTokenValue()
 	operations := e.operations()
-	if got, want := slices.Sorted(maps.Keys(operations)), slices.Sorted(maps.Keys(rules)); !slices.Equal(got, want) {
+	if got, want := slices.Sorted(maps.Keys(e.allOperations())), slices.Sorted(maps.Keys(rules)); !slices.Equal(got, want) {
 		t.Fatalf("every route needs a rule. The document has\n%q, and the rules are for\n%q", got, want)
 	}
 	before, files := e.stored(), e.blobFiles()

@@ -69,11 +69,13 @@ func Handler(config Config) http.Handler {
 	s.orderRoutes()
 	s.statusRoutes()
 	s.deadLetterRoutes()
+	s.stateRoutes()
 	s.machineRoutes()
 	s.tenantRoutes()
 	s.tokenRoutes()
 	s.secretRoutes()
 	s.journalRoutes()
+	s.ingestRoute(routes)
 	document := sync.OnceValue(func() []byte {
 		text, _ := json.Marshal(s.api.OpenAPI()) // A test holds it to be valid.
 		return text

@@ -14,6 +14,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/shamal-stream/shamal/internal/api"
+	"github.com/shamal-stream/shamal/internal/cluster"
 )
 
 var update = flag.Bool("update", false, "add new names to testdata/promised.txt")
@@ -67,8 +68,15 @@ func (c caller) openAPI() answer {
 	return c.request("GET", "/openapi.json", nil)
 }
 
-// operations are by method and path, below api.Prefix.
+// operations are those of allOperations that take the API's tokens.
 func (c caller) operations() map[string]operation {
+	all := c.allOperations()
+	maps.DeleteFunc(all, func(route string, _ operation) bool { return rules[route].least == noRole })
+	return all
+}
+
+// allOperations are by method and path, below api.Prefix.
+func (c caller) allOperations() map[string]operation {
 	all := map[string]operation{}
 	for path, methods := range decoded[openAPI](c.openAPI()).Paths {
 		for method, op := range methods {
@@ -160,7 +168,7 @@ func TestTheOpenAPIDocumentIsSound(t *testing.T) {
 		t.Errorf("it has version %q and security %v", document.OpenAPI, document.Security)
 	}
 	ids := map[string]bool{"": true}
-	for route, op := range c.operations() {
+	for route, op := range c.allOperations() {
 		if ids[op.OperationID] || op.Summary == "" {
 			t.Errorf("%s needs a summary and an id of its own", route)
 		}
@@ -193,6 +201,7 @@ func TestAnswersMatchTheDocument(t *testing.T) {
 	c.upload("x", c.module(0))
 	id := decoded[api.Change](c.call("PUT /topologies/x", using("x"))).ID
 	c.storeLetters("x", "step")
+	c.storeState(cluster.Key{Tenant: cluster.DefaultTenant, Name: "x"})
 	c.as("other")
 	c.holding(api.Viewer)
 	c.call("PUT /secrets/x", api.SecretValue{Value: "value"}).ok()
@@ -211,7 +220,7 @@ func TestAnswersMatchTheDocument(t *testing.T) {
 // promises has a line for each name that a program may rely on.
 func (c caller) promises() (lines []string) {
 	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
-	for route, op := range c.operations() {
+	for route, op := range c.allOperations() {
 		route = "route " + strings.Replace(route, " ", " "+api.Prefix, 1)
 		add("%s is %s", route, op.OperationID)
 		for _, parameter := range op.Parameters {

@@ -91,7 +91,7 @@ func listError(listed kadm.ListedOffsets) (err error) {
 	return err
 }
 
-func (m *member) noteCommits(_ context.Context, client *kgo.Client, response *kmsg.OffsetFetchResponse) error {
+func (m *member) noteCommits(_ context.Context, _ *kgo.Client, response *kmsg.OffsetFetchResponse) error {
 	m.fetched = map[partitionID]position{}
 	for _, topic := range response.Topics {
 		for _, p := range topic.Partitions {

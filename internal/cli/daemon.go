@@ -78,10 +78,8 @@ func (a *app) serve(r *settingsReader, config daemon.Config, limits vet.Limits) 
 	}
 	if config.Supervisor != nil {
 		config.Supervisor.WorkerTimeout = a.settings.workerTimeout
-		if dir := r.values.GetString("cgroup"); dir != "" {
-			if config.Supervisor.Cgroups, err = pace.OpenCgroups(dir); err != nil {
-				return usageError{fmt.Errorf("--cgroup: %w", err)}
-			}
+		if config.Supervisor.Cgroups, err = a.cgroups(r.values.GetString("cgroup")); err != nil {
+			return usageError{fmt.Errorf("--cgroup: %w", err)}
 		}
 	}
 	if config.Health, err = r.listenForProbes(); err != nil {
@@ -100,4 +98,23 @@ func (a *app) serve(r *settingsReader, config daemon.Config, limits vet.Limits) 
 		return err
 	}
 	return nil
+}
+
+// cgroups returns nil if there are none to use, which is an error only for a directory that was named.
+func (a *app) cgroups(setting string) (groups *pace.Cgroups, err error) {
+	switch setting {
+	case "off":
+		return nil, nil
+	case "":
+		if groups, err = pace.FindCgroups(); err != nil {
+			a.log.Info("quotas hold without a cgroup", zap.String("reason", err.Error()))
+			return nil, nil
+		}
+	default:
+		if groups, err = pace.OpenCgroups(setting); err != nil {
+			return nil, err
+		}
+	}
+	a.log.Info("a cgroup backs up quotas", zap.String("dir", groups.Dir()))
+	return groups, nil
 }

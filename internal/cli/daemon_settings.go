@@ -58,7 +58,7 @@ func addDaemonFlags(flags *pflag.FlagSet, role roles) {
 		flags.String("memory", "", "offer this `SIZE` of memory (default: the machine's)")
 		flags.String("cpus", "0", "offer this `NUMBER` of CPUs; 0 is all that the process may use")
 		flags.String("max-workers", "0", "take at most this `NUMBER` of worker processes; 0 is no limit")
-		flags.String("cgroup", "", "a delegated cgroup v2 `DIR`, in which the kernel holds tenants to their quotas too")
+		flags.String("cgroup", "", "a delegated cgroup v2 `DIR`, in which the kernel holds tenants to their quotas too, or off (default: this process's own, if delegated)")
 		flags.String("log-size", "32MiB", "the `SIZE` of log that is kept for each topology")
 	}
 	if role == (roles{supervisor: true}) {

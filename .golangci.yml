@@ -26,7 +26,7 @@ linters:
       # Imports point down the layout in docs/design.md, never up.
       rules:
         leaves:
-          files: ["**/internal/tuple/**", "**/internal/component/**", "**/internal/topology/**"]
+          files: ["**/internal/tuple/**", "**/internal/component/**", "**/internal/topology/**", "**/internal/measure/**"]
           list-mode: lax
           allow:
             - github.com/shamal-stream/shamal/internal/tuple
@@ -58,6 +58,7 @@ linters:
           allow:
             - github.com/shamal-stream/shamal/acker
             - github.com/shamal-stream/shamal/engine
+            - github.com/shamal-stream/shamal/internal/measure
             - github.com/shamal-stream/shamal/internal/component
             - github.com/shamal-stream/shamal/internal/topology
             - github.com/shamal-stream/shamal/internal/tuple

@@ -13,7 +13,7 @@ import (
 // tell where to send an ack.
 const (
 	sequenceBits = 52
-	sequenceMask = 1<<sequenceBits - 1
+	sequenceMask = tracedBit - 1
 	maxTasks     = 1 << (64 - sequenceBits)
 )
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/shamal-stream/shamal/internal/component"
 )
@@ -47,7 +48,9 @@ func (t *boltTask) Emit(stream, task int, anchors []component.ID, tuple []byte) 
 		only.hasChildren = true
 		emitter.stageUntracked(to, tuple)
 	}
-	t.tally.emitted++
+	if t.tally.emitted++; len(t.hops) > 0 {
+		t.traceEmit(anchors, to)
+	}
 	if emitter.full() {
 		return t.Flush()
 	}
@@ -121,23 +124,29 @@ func (t *boltTask) failTrees(anchors []component.ID, cause component.Cause, reas
 	for _, id := range anchors {
 		if a := t.find(id); a != nil {
 			edges = append(edges, a.edges...)
-			a.spoiled = true
+			a.spoiled, a.spoiledBy = true, cause
 		}
 	}
 	if len(edges) > 0 {
-		t.failEdges(mergeByRoot(edges), failure{cause: cause, by: t.node, reason: clipReason(reason)})
+		f := t.failure(cause, reason)
+		t.endHops(edges, &f)
+		t.failEdges(mergeByRoot(edges), f)
 	}
 }
 
 func (t *boltTask) Ack(id component.ID) bool {
 	a := t.find(id)
 	if a == nil || a.settled {
-		return t.settledUnknown(id, a, "acked", &t.tally.acked)
+		held := t.settledUnknown(id, a, "acked")
+		t.tally.acked += int64(flag(held))
+		return held
 	}
-	a.settled = true
+	if a.settled = true; len(t.hops) > 0 {
+		t.endHops(a.edges, nil)
+	}
 	switch {
 	case a.spoiled:
-		t.tally.failed++
+		t.totals.failed[a.spoiledBy].Add(1)
 	case t.state != nil:
 		t.tally.acked++
 		if t.inCall(id) {
@@ -154,7 +163,11 @@ func (t *boltTask) Ack(id component.ID) bool {
 			t.executor.reports.ack(e.root, e.id^a.children)
 		}
 	}
-	t.letGo(id)
+	if !t.inCall(id) {
+		if t.letGo(id); !a.spoiled {
+			t.held.acked = append(t.held.acked, t.held.byID[id].given)
+		}
+	}
 	return true
 }
 
@@ -173,18 +186,20 @@ func (t *boltTask) letGo(id component.ID) {
 func (t *boltTask) Fail(id component.ID, cause component.Cause, reason string) bool {
 	a := t.find(id)
 	if a == nil || a.settled {
-		return t.settledUnknown(id, a, "failed", &t.tally.failed)
+		held := t.settledUnknown(id, a, "failed")
+		t.totals.failed[cause].Add(int64(flag(held)))
+		return held
 	}
 	if t.state != nil {
 		t.state.Failed(id)
 	}
-	t.failAnchor(a, failure{cause: cause, by: t.node, reason: clipReason(reason)})
+	t.failAnchor(a, t.failure(cause, reason))
 	t.letGo(id)
 	return true
 }
 
 // settledUnknown deals with an ack or fail of a tuple that the task does not hold.
-func (t *boltTask) settledUnknown(id component.ID, known *anchor, verb string, count *int64) bool {
+func (t *boltTask) settledUnknown(id component.ID, known *anchor, verb string) bool {
 	if known != nil || !t.held.mayHaveDropped(id) {
 		t.logTrouble("ignored an ack or fail", fmt.Sprintf("%s tuple %d, which it had already settled or was never given", verb, id))
 		return false
@@ -193,17 +208,13 @@ func (t *boltTask) settledUnknown(id component.ID, known *anchor, verb string, c
 		return false
 	}
 	t.held.untracked--
-	*count++
 	return true
 }
 
 func (t *boltTask) failAnchor(a *anchor, f failure) {
 	a.settled = true
-	if f.cause == component.Timeout {
-		t.tally.timedOut++
-	} else {
-		t.tally.failed++
-	}
+	t.totals.failed[f.cause].Add(1)
+	t.endHops(a.edges, &f)
 	if len(a.edges) == 0 {
 		t.logTrouble("an untracked tuple failed, and will not be replayed", f.reason)
 	}
@@ -242,10 +253,18 @@ func (t *boltTask) Flush() error {
 }
 
 func (t *boltTask) publishTally() {
+	if t.tally.acked > 0 {
+		now := time.Now()
+		t.meter.mu.Lock()
+		t.meter.process.Observe(now.Sub(t.call.began), t.tally.acked-int64(len(t.held.acked)))
+		for _, given := range t.held.acked {
+			t.meter.process.Observe(now.Sub(given), 1)
+		}
+		t.meter.mu.Unlock()
+		t.held.acked = t.held.acked[:0]
+	}
 	t.totals.executed.Add(t.tally.executed)
 	t.totals.emitted.Add(t.tally.emitted)
 	t.totals.acked.Add(t.tally.acked)
-	t.totals.failed.Add(t.tally.failed)
-	t.totals.timedOut.Add(t.tally.timedOut)
-	t.tally.executed, t.tally.emitted, t.tally.acked, t.tally.failed, t.tally.timedOut = 0, 0, 0, 0, 0
+	t.tally.executed, t.tally.emitted, t.tally.acked = 0, 0, 0
 }

@@ -22,6 +22,7 @@ func (t *boltTask) launcher() *launcher {
 	if t.roots == nil {
 		t.source.start()
 		t.roots = newLauncher(t.source, newEmitter(t.worker, t.node))
+		t.roots.emitter.meter = &t.meter
 	}
 	return t.roots
 }
@@ -31,6 +32,8 @@ func (t *boltTask) callWithoutInput(call func(component.Output) error, mode root
 	if t.state != nil || mode == rootingAll {
 		t.rooting = mode
 	}
+	t.beginCall()
+	defer t.meter.endCall(t.bolt)
 	broken = call(t)
 	err = t.state.endCall(broken)
 	t.rooting = anchoring
@@ -64,7 +67,7 @@ func (r results) Emit(id uint64, stream int, at int64, tuple []byte) error {
 // hearWatermark takes the mark of the bolt's inputs.
 func (t *boltTask) hearWatermark(input mark) error {
 	t.watermark = mark{max(t.watermark.time, input.time), input.idle}
-	if t.node.definition.Windowed {
+	if t.meter.setWatermark(t.watermark.time); t.node.definition.Windowed {
 		return t.advance(t.watermark.time, true)
 	}
 	if t.state != nil {
@@ -88,8 +91,10 @@ func (t *boltTask) advance(watermark int64, news bool) error {
 	if !news && len(now.Settled) == 0 && (!t.moreDue || now.Room == 0) {
 		return nil
 	}
+	t.beginCall()
 	outlook, broken := t.bolt.(component.Windowed).Advance(&now, results{t})
-	if err := t.Flush(); err != nil {
+	err := t.Flush()
+	if t.meter.endCall(nil); err != nil {
 		return err
 	}
 	if broken == nil && watermark != component.EndOfTime {

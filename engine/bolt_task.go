@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/shamal-stream/shamal/internal/component"
+	"github.com/shamal-stream/shamal/internal/measure"
 )
 
 // boltTask drives one instance of a bolt, and is its component.Output.
@@ -48,8 +49,13 @@ type boltTask struct {
 	edges   []edge
 
 	// tally is added to totals at each flush, which keeps atomics off the hot path.
-	tally  struct{ executed, emitted, acked, failed, timedOut int64 }
-	totals struct{ executed, emitted, acked, failed, timedOut atomic.Int64 }
+	tally  struct{ executed, emitted, acked int64 }
+	totals struct {
+		executed, emitted, acked atomic.Int64
+		failed                   [len(byCause{})]atomic.Int64
+	}
+	// hops has those of traced trees that have not settled.
+	hops map[edge]*measure.Hop
 }
 
 // call is the part of a batch that the bolt is executing.
@@ -58,6 +64,9 @@ type call struct {
 	// that of this call's, whose ids start at first.
 	tuples, window []anchor
 	first          component.ID
+	began          time.Time
+	// traced says that the batch has a tuple of a traced tree.
+	traced bool
 	// unanchored says that the call has emitted a tuple that could be from any input.
 	unanchored bool
 }
@@ -69,7 +78,8 @@ type anchor struct {
 	children uint64
 	settled  bool
 	// spoiled says that an emit anchored to it was dropped, so its ack must not count.
-	spoiled bool
+	spoiled   bool
+	spoiledBy component.Cause
 	// hasChildren stands in for children if the tuple is untracked.
 	hasChildren bool
 }
@@ -111,7 +121,12 @@ func (t *boltTask) discard() {
 	if t.bolt != nil {
 		_ = t.bolt.Close() // It is broken or abandoned, and that has been reported.
 		t.bolt = nil
+		t.meter.instanceEnded()
 	}
+}
+
+func (t *boltTask) beginCall() {
+	t.executor.emitter.meter, t.call.began = &t.meter, t.meter.start(&t.meter.calls)
 }
 
 func (t *boltTask) execute(b *batch) error {
@@ -129,16 +144,15 @@ func (t *boltTask) execute(b *batch) error {
 		t.call.tuples[i] = anchor{edges: b.edges[start:end]}
 		start = end
 	}
+	var roots uint64
+	for _, e := range b.edges {
+		roots |= e.root
+	}
+	t.call.traced = roots&tracedBit != 0
 	for from := 0; from < b.len(); {
 		to := t.callEnd(b, from)
-		t.tally.executed += int64(to - from)
-		began := time.Now()
-		if err := t.executeRange(b, from, to); err != nil {
-			return err
-		}
-		now := time.Now()
-		t.resize(to-from, now.Sub(began))
-		if err := t.Flush(); err != nil {
+		now, err := t.executeStride(b, from, to)
+		if err != nil {
 			return err
 		}
 		if err := t.executor.keepTime(now); err != nil {
@@ -150,6 +164,26 @@ func (t *boltTask) execute(b *batch) error {
 		return t.advance(t.watermark.time, true)
 	}
 	return nil
+}
+
+// executeStride measures a call with the flush that follows it, and returns when the call ended.
+func (t *boltTask) executeStride(b *batch, from, to int) (time.Time, error) {
+	t.tally.executed += int64(to - from)
+	t.beginCall()
+	began := t.call.began
+	before := t.meter.busy(began)
+	if t.meter.sampleKey(b, from, to, t.node.Inputs[b.input].Fields, began); t.call.traced {
+		t.beginHops(b, from, to, began)
+	}
+	if err := t.executeRange(b, from, to); err != nil {
+		return began, err
+	}
+	now := time.Now()
+	t.resize(to-from, now.Sub(began))
+	t.meter.executed(b.input, to-from, before, now)
+	err := t.Flush()
+	t.meter.endCall(t.bolt)
+	return now, err
 }
 
 // executeRange runs some of a batch's tuples. If the instance breaks, the
@@ -169,7 +203,7 @@ func (t *boltTask) executeRange(b *batch, from, to int) error {
 			t.failAnchor(a, t.failureOf(err))
 		}
 	}
-	if err := t.replace(err, failure{cause: component.Lost, by: t.node, reason: "its instance was replaced"}, false); err != nil {
+	if err := t.replace(err, t.failure(component.Lost, "its instance was replaced"), false); err != nil {
 		return err
 	}
 	for i := from; i < to; i++ {
@@ -222,7 +256,7 @@ func (t *boltTask) callExecute(b *batch, from, to int) error {
 }
 
 func (t *boltTask) failureOf(err error) failure {
-	f := failure{cause: component.Error, by: t.node, reason: clipReason(summary(err))}
+	f := t.failure(component.Error, summary(err))
 	if errors.Is(err, component.ErrTimeout) {
 		f.cause = component.Timeout
 	}

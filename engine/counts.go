@@ -79,8 +79,9 @@ func (t *boltTask) addCounts(sum BoltCounts) BoltCounts {
 	sum.Executed += t.totals.executed.Load()
 	sum.Emitted += t.totals.emitted.Load()
 	sum.Acked += t.totals.acked.Load()
-	sum.Failed += t.totals.failed.Load()
-	sum.TimedOut += t.totals.timedOut.Load()
+	failed := t.failures().causes()
+	sum.Failed += failed.Total() - failed.Timeout
+	sum.TimedOut += failed.Timeout
 	sum.Restarts += t.restarts.Load()
 	sum.Incomplete = sum.Incomplete || t.incomplete.Load()
 	sum.DeadLettered += t.source.snapshot().DeadLettered

@@ -29,6 +29,8 @@ type emitter struct {
 	fullAt       int
 	maxTupleSize int
 	random       uint64
+	// meter is that of the task that is using it.
+	meter *meter
 	// stamp is that of the tuples that are staged next.
 	stamp component.Stamp
 
@@ -50,7 +52,7 @@ type outbox struct {
 
 func newEmitter(w *Worker, from *node) *emitter {
 	e := &emitter{
-		worker: w, routes: make([][]*route, len(from.subscribers)), random: rand.Uint64(),
+		worker: w, routes: make([][]*route, len(from.subscribers)), random: rand.Uint64(), meter: new(meter),
 		fullAt: w.budget.window / 2, maxTupleSize: w.maxTupleSize,
 	}
 	for stream, subscribers := range from.subscribers {
@@ -173,6 +175,10 @@ func (e *emitter) flush() (err error) {
 }
 
 func (e *emitter) send(box *outbox) error {
+	if box.backlog(e.worker) >= e.worker.budget.window {
+		e.meter.start(&e.meter.blocked)
+		defer e.meter.stop(&e.meter.blocked)
+	}
 	e.worker.sentBytes.Add(int64(len(box.batch.data)))
 	if box.inbox != nil {
 		return box.inbox.put(box.batch)
@@ -185,15 +191,18 @@ func (e *emitter) send(box *outbox) error {
 	return err
 }
 
-// load is the bytes that a task has yet to get through, as far as this sender knows.
-func (box *outbox) load(w *Worker) (load int) {
+// backlog is the bytes that a task has been sent and has yet to get through, as far as this sender knows.
+func (box *outbox) backlog(w *Worker) int {
 	if box.inbox != nil {
-		load = int(box.inbox.lane(box.task).backlog.Load())
-	} else {
-		load = min(w.links().Backlog(box.peer, box.task), math.MaxInt32)
+		return int(box.inbox.lane(box.task).backlog.Load())
 	}
-	if box.batch != nil {
-		load += box.batch.size()
+	return min(w.links().Backlog(box.peer, box.task), math.MaxInt32)
+}
+
+// load adds what is staged for it.
+func (box *outbox) load(w *Worker) int {
+	if box.batch == nil {
+		return box.backlog(w)
 	}
-	return load
+	return box.backlog(w) + box.batch.size()
 }

@@ -18,7 +18,7 @@ func unhex(text string) []byte {
 	return bytes
 }
 
-func TestDataFrameOfVersion1(t *testing.T) {
+func TestDataFrameOfVersion2(t *testing.T) {
 	frame := unhex("03000000 02000000 01000000  04000000 00000000 08000000 01000000  0500000000000000 0900000000000000  81a16e01 81a16e02")
 	b := newBatch(0, 0)
 	if err := b.decode(frame, 1); err != nil {
@@ -37,7 +37,7 @@ func (l *recordedLinks) Control(_ int, payload []byte) {
 	l.frames = append(l.frames, hex.EncodeToString(payload))
 }
 
-func TestControlFramesOfVersion1(t *testing.T) {
+func TestControlFramesOfVersion2(t *testing.T) {
 	r := newRig(t)
 	r.Workers = 3
 	r.spout("numbers", nil)
@@ -51,7 +51,7 @@ func TestControlFramesOfVersion1(t *testing.T) {
 	w.peers.Store(&links)
 	spout, bolt := w.plan.nodes[0], w.plan.nodes[1]
 	w.sendReport(1, &report{
-		failures: []rootFailure{{5, failure{component.Reject, true, bolt, "no"}}}, acks: []edge{{5, 9}}, renewals: []uint64{5},
+		failures: []rootFailure{{5, failure{component.Reject, true, bolt, 0, "no"}}}, acks: []edge{{5, 9}}, renewals: []uint64{5},
 	}, nil)
 	w.markers.sendDrain(spout)
 	w.markers.sendEnd(spout, 1)
@@ -60,7 +60,7 @@ func TestControlFramesOfVersion1(t *testing.T) {
 	w.readiness.tell(1)
 	var want []string
 	for _, frame := range []string{
-		"01 0500000000000000 0100 01 01 0200 6e6f", "02 0500000000000000 0900000000000000", "03 0500000000000000", "04 0000", "05 0000 01", "06", "07",
+		"01 0500000000000000 0100 01 01 0200 0000 6e6f", "02 0500000000000000 0900000000000000", "03 0500000000000000", "04 0000", "05 0000 01", "06", "07",
 	} {
 		want = append(want, hex.EncodeToString(unhex(frame)))
 	}

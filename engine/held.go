@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/shamal-stream/shamal/internal/component"
 )
@@ -12,6 +13,8 @@ type heldTuples struct {
 	spare []*heldTuple
 	// settled are the ids in byID that have been settled since the last flush.
 	settled []component.ID
+	// acked has when each of those that were acked was given.
+	acked []time.Time
 	// edges counts those of all the tuples in byID.
 	edges int
 
@@ -28,6 +31,8 @@ type heldTuple struct {
 	// since is the executor's age when the tuple was given or last extended.
 	since uint32
 	stamp component.Stamp
+	// given is when its call began.
+	given time.Time
 }
 
 func (t *boltTask) hold(id component.ID, from *anchor) {
@@ -44,8 +49,8 @@ func (t *boltTask) hold(id component.ID, from *anchor) {
 		h = new(heldTuple)
 	}
 	h.edges = append(h.edges[:0], from.edges...)
-	h.children, h.settled, h.spoiled = from.children, false, from.spoiled
-	if h.id, h.since = id, t.executor.age; t.node.timed {
+	h.children, h.settled, h.spoiled, h.spoiledBy = from.children, false, from.spoiled, from.spoiledBy
+	if h.id, h.since, h.given = id, t.executor.age, t.call.began; t.node.timed {
 		h.stamp = t.input.Stamps[id-t.call.first]
 	}
 	if held.byID == nil {
@@ -100,8 +105,8 @@ func (t *boltTask) timeOutHeld() error {
 	if len(t.held.byID) == 0 {
 		return nil
 	}
-	f := failure{cause: component.Timeout, by: t.node, reason: fmt.Sprintf(
-		"%s held a tuple for over %s (message_timeout) and did not ack, fail or extend it", t.node, t.worker.topology.MessageTimeout)}
+	f := t.failure(component.Timeout, fmt.Sprintf(
+		"%s held a tuple for over %s (message_timeout) and did not ack, fail or extend it", t.node, t.worker.topology.MessageTimeout))
 	t.held.removeIf(func(h *heldTuple) bool {
 		if t.executor.age-h.since <= ticksPerTimeout {
 			return false

@@ -5,10 +5,13 @@ import (
 	"time"
 
 	"github.com/shamal-stream/shamal/internal/component"
+	"github.com/shamal-stream/shamal/internal/measure"
 )
 
 // history is what has gone wrong with a message, which decides what happens to it next.
 type history struct {
+	// id names the message in traces.
+	id   measure.ID
 	last failure
 	// failures counts failed flights, and attempts those that were its own fault.
 	failures, attempts int

@@ -3,6 +3,8 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"time"
 
 	"github.com/shamal-stream/shamal/internal/component"
 )
@@ -143,7 +145,7 @@ func (l *launcher) keepDoomed(from *component.Message, reason string) (*message,
 		}
 	}
 	m := l.keep(from)
-	m.history = &history{attempts: 1, last: failure{cause: component.Reject, by: l.source.node, reason: clipReason(reason)}}
+	m.history = &history{attempts: 1, last: failure{cause: component.Reject, by: l.source.node, task: l.source.index, reason: clipReason(reason)}}
 	return m, nil
 }
 
@@ -151,7 +153,10 @@ func (l *launcher) waitForRoom() error {
 	if err := l.flush(); err != nil {
 		return err
 	}
+	m := l.emitter.meter
+	defer m.stop(&m.cappedInCalls)
 	for l.refreshRoom() == 0 {
+		m.start(&m.cappedInCalls)
 		if err := l.worker.wait(l.source.changed, forever); err != nil {
 			return err
 		}
@@ -219,12 +224,15 @@ func (l *launcher) admitStaged() (unheard int, err error) {
 	}
 	defer s.shard.mu.Unlock()
 	s.passCursor(s.tail, l.leadCursor)
+	now := time.Since(epoch)
 	for _, m := range l.staged {
 		s.admit(m)
 		if m.history == nil {
-			s.launch(m)
+			s.launch(m, now)
 		} else {
 			s.counts.Failed++
+			m.root = rand.Uint64()
+			s.noteFailure(m, true, time.Now())
 			s.doom(m)
 		}
 	}

@@ -76,7 +76,7 @@ func (l *layout) initTask(t *task, n *node, index int, changed signal) {
 	}
 	saved.afterDeath()
 	t.worker, t.node, t.index, t.stage = w, n, index, saved.stage
-	t.metrics = newMetrics(l.names)
+	t.metrics, t.meter.inputs, t.meter.watermark = newMetrics(l.names), make([]int64, len(n.Inputs)), component.NoTime
 	t.source = &source{
 		worker: w, shard: w.shards[shard], node: n, index: index, saved: saved, closed: saved.stage == ended,
 		changed: changed, replayDue: newSignal(), lettersDue: newSignal(),

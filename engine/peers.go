@@ -11,7 +11,7 @@ import (
 
 // The first byte of a control frame. Components are named by a 16-bit index.
 const (
-	// failuresFrame is a row of: root, component, cause, shared, reason size, reason.
+	// failuresFrame is a row of: root, component, cause, shared, reason size, task, reason.
 	failuresFrame = iota + 1
 	// acksFrame is a row of: root, XOR.
 	acksFrame
@@ -30,7 +30,7 @@ const (
 )
 
 const (
-	failureHeadSize = 14
+	failureHeadSize = 16
 	// Rows are cut into frames, so that none comes near the transport's limit.
 	rowsPerFrame     = 4096
 	failuresPerFrame = 64
@@ -50,7 +50,7 @@ func (w *Worker) sendReport(peer int, news *report, frame []byte) []byte {
 		for _, f := range failures {
 			frame = little.AppendUint16(little.AppendUint64(frame, f.root), uint16(f.by.index))
 			frame = little.AppendUint16(append(frame, byte(f.cause), flag(f.shared)), uint16(len(f.reason)))
-			frame = append(frame, f.reason...)
+			frame = append(little.AppendUint16(frame, uint16(f.task)), f.reason...)
 		}
 		w.links().Control(peer, frame)
 	}
@@ -137,7 +137,7 @@ func (w *Worker) readRows(news *reports, kind byte, rows []byte) error {
 			if size > len(rows) || by == nil || cause > component.Lost {
 				return errBadFrame
 			}
-			news.fail(root, failure{cause, rows[11] == 1, by, string(rows[failureHeadSize:size])})
+			news.fail(root, failure{cause, rows[11] == 1, by, int(little.Uint16(rows[14:])), string(rows[failureHeadSize:size])})
 		default:
 			return errBadFrame
 		}

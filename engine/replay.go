@@ -96,8 +96,9 @@ func (s *source) relaunch(f *flights, due []*message) error {
 	}
 	s.shard.mu.Lock()
 	drain := s.draining || s.alone != nil || !s.node.Spout
+	now := time.Since(epoch)
 	for _, m := range due {
-		s.launch(m)
+		s.launch(m, now)
 	}
 	f.launched()
 	s.counts.Replayed += int64(len(due))

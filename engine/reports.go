@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"strings"
-
 	"github.com/shamal-stream/shamal/internal/component"
 )
 
@@ -13,17 +11,13 @@ type failure struct {
 	shared bool
 	// by is nil when no component is to blame.
 	by     *node
+	task   int
 	reason string
 }
 
 const maxReasonSize = 2 << 10
 
-func clipReason(reason string) string {
-	if len(reason) <= maxReasonSize {
-		return reason
-	}
-	return strings.ToValidUTF8(reason[:maxReasonSize], "") + "…"
-}
+func clipReason(reason string) string { return clipTo(reason, maxReasonSize) }
 
 type rootFailure struct {
 	root uint64
@@ -90,7 +84,7 @@ func (r *reports) flush() {
 	for _, ledger := range r.filled {
 		news := &r.byLedger[ledger]
 		if shard := ledger - r.worker.topology.Workers; shard >= 0 {
-			r.worker.shards[shard].apply(news)
+			r.worker.shards[shard].apply(news, &r.worker.ackerWait)
 		} else {
 			r.frame = r.worker.sendReport(ledger, news, r.frame)
 		}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/shamal-stream/shamal/acker"
@@ -27,17 +28,19 @@ const (
 )
 
 // apply takes failures first, so that a failed tuple outweighs an ack beside it.
-func (s *shard) apply(news *report) {
-	s.mu.Lock()
+func (s *shard) apply(news *report, waited *atomic.Int64) {
+	now := time.Now()
+	if !s.mu.TryLock() {
+		s.mu.Lock()
+		waited.Add(int64(time.Since(now)))
+	}
 	defer s.mu.Unlock()
-	if len(news.failures) > 0 {
-		now := time.Now()
-		for _, f := range news.failures {
-			if m, outcome := s.ledger.Fail(f.root); outcome == acker.Failed {
-				m.source.flightFailed(m, f.failure, now)
-			}
+	for _, f := range news.failures {
+		if m, outcome := s.ledger.Fail(f.root); outcome == acker.Failed {
+			m.source.flightFailed(m, f.failure, now)
 		}
 	}
+	sinceEpoch := now.Sub(epoch)
 	var touched *source
 	for _, a := range news.acks {
 		if m, outcome := s.ledger.Ack(a.root, a.id); outcome == acker.Acked {
@@ -45,7 +48,7 @@ func (s *shard) apply(news *report) {
 				touched.notify()
 			}
 			touched = m.source
-			touched.flightAcked(m)
+			touched.flightAcked(m, sinceEpoch)
 		}
 	}
 	if touched != nil {

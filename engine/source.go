@@ -7,6 +7,7 @@ import (
 
 	"github.com/shamal-stream/shamal/acker"
 	"github.com/shamal-stream/shamal/internal/component"
+	"github.com/shamal-stream/shamal/internal/measure"
 )
 
 // message is a root tuple, kept until its tree is acked or it is a dead letter.
@@ -30,6 +31,9 @@ type message struct {
 
 	// root and edges are those of the flight that is being launched.
 	root, edges uint64
+	// launched is counted from epoch, and traced is nil unless the flight is.
+	launched time.Duration
+	traced   *measure.Flight
 
 	// stamp is set if a window is downstream. latest covers the settled messages after this one too.
 	stamp  component.Stamp
@@ -42,6 +46,9 @@ type message struct {
 	badInput bool
 	origin   string
 }
+
+// epoch lets a moment be kept in eight bytes.
+var epoch = time.Now()
 
 func (m *message) tuple() []byte  { return m.bytes[:m.tupleSize] }
 func (m *message) cursor() []byte { return m.bytes[m.tupleSize:] }
@@ -82,6 +89,8 @@ type source struct {
 	pendingBytes int
 	spare        []*message
 	counts       SpoutCounts
+	failed       byCause
+	complete     measure.Tally
 
 	// saved is where the task resumes, and unsaved says that it has moved.
 	saved   position
@@ -127,11 +136,12 @@ func (s *source) admit(m *message) {
 	s.pendingBytes += m.size()
 }
 
-func (s *source) launch(m *message) {
+func (s *source) launch(m *message, now time.Duration) {
 	s.inFlight++
+	m.launched = now
 	switch s.shard.ledger.Init(m.root, m.edges, m) {
 	case acker.Acked:
-		s.flightAcked(m)
+		s.flightAcked(m, now)
 	case acker.Failed:
 		s.flightFailed(m, failure{cause: component.Lost, reason: "its root id met a stray failure"}, time.Now())
 	}
@@ -147,8 +157,11 @@ func (s *source) land(m *message) (wasAlone bool) {
 }
 
 // flightAcked must be followed by notify, once for any number of messages.
-func (s *source) flightAcked(m *message) {
+func (s *source) flightAcked(m *message, now time.Duration) {
 	s.land(m)
+	if s.complete.Observe(now-m.launched, 1); m.traced != nil {
+		s.endFlight(m, nil)
+	}
 	s.counts.Acked++
 	s.release(m, false)
 }
@@ -160,10 +173,15 @@ func (s *source) flightFailed(m *message, f failure, now time.Time) {
 		s.counts.Failed++
 	}
 	h := m.past()
+	if m.traced != nil {
+		s.endFlight(m, &f)
+	}
 	if h.record(f, s.land(m), s.worker.topology.MaxAttempts) {
+		s.noteFailure(m, true, now)
 		s.doom(m)
 	} else {
 		m.due = h.nextFlight(now)
+		s.noteFailure(m, false, now)
 		heap.Push(&s.replays, m)
 	}
 	s.notify()

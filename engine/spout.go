@@ -96,6 +96,7 @@ func (t *spoutTask) step() (time.Duration, error) {
 			return 0, t.replace(err)
 		}
 	}
+	t.meter.stop(&t.meter.capped)
 	switch spell := t.worker.spell.Load(); {
 	case t.draining:
 		return t.drain(pending)
@@ -104,7 +105,7 @@ func (t *spoutTask) step() (time.Duration, error) {
 	case isInactive(spell):
 		return t.rest(spell, pending)
 	case t.resting:
-		t.resting = false
+		t.resting, t.notBefore = false, time.Time{}
 		t.source.setDraining(false)
 	}
 	if wait := time.Until(t.notBefore); !t.woken.Swap(false) && wait > 0 {
@@ -113,6 +114,7 @@ func (t *spoutTask) step() (time.Duration, error) {
 	t.notBefore = time.Time{}
 	room := t.launcher.refreshRoom()
 	if room == 0 {
+		t.meter.start(&t.meter.capped)
 		return forever, nil
 	}
 	// A quarter of the window at a time keeps every step of the pipeline busy.
@@ -164,10 +166,13 @@ func (t *spoutTask) next(room int) error {
 	t.worker.pace(t.worker.ctx)
 	before := t.launcher.taken
 	t.overrunning = time.Time{}
+	t.launcher.emitter.meter = &t.meter
+	t.meter.start(&t.meter.calls)
 	pause, err := t.spout.Next(room, t)
 	if flushErr := t.launcher.flush(); err == nil {
 		err = flushErr
 	}
+	t.meter.endCall(t.spout)
 	if errors.Is(err, errAbandoned) {
 		t.discard()
 		return t.startDraining()
@@ -195,6 +200,7 @@ func (t *spoutTask) discard() {
 	if t.spout != nil {
 		_ = t.spout.Close() // It is broken or abandoned, and that has been reported.
 		t.spout, t.active = nil, false
+		t.meter.instanceEnded()
 	}
 }
 

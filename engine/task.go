@@ -20,6 +20,7 @@ type task struct {
 	index    int
 	source   *source
 	metrics  *metrics
+	meter    meter
 	restarts atomic.Int64
 	// fruitless counts the instances in a row that broke having done nothing.
 	fruitless int
@@ -120,6 +121,11 @@ func (t *task) end(instance io.Closer, finished bool) error {
 func (t *task) reach(next stage) error {
 	t.stage = next
 	return t.source.saveChange(func(p *position) { p.stage = next })
+}
+
+// failure blames this task.
+func (t *task) failure(cause component.Cause, reason string) failure {
+	return failure{cause: cause, by: t.node, task: t.index, reason: clipReason(reason)}
 }
 
 // summary leaves out the stack that may follow an error's first line. The log has it.

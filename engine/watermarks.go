@@ -69,6 +69,9 @@ func newWatermarks(w *Worker) *watermarks {
 
 // publishMark must follow the sending of every tuple that the mark covers.
 func (t *task) publishMark(next mark) {
+	if t.node.Spout {
+		t.meter.setWatermark(next.time)
+	}
 	if t.node.timed {
 		t.worker.watermarks.change(t, func(mark) mark { return next }, false)
 	}

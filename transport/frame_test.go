@@ -47,7 +47,7 @@ func FuzzFrameReader(f *testing.F) {
 	})
 }
 
-func TestFrameLayoutIsThatOfVersion1(t *testing.T) {
+func TestFrameLayoutIsThatOfVersion2(t *testing.T) {
 	got := slices.Concat(frame(frameData, 258, "hi"), frame(frameControl, 0, ""), frame(frameGrant, 0, ""), frame(frameHeartbeat, 0, ""))
 	want := "\x00\x00\x00\x02\x01\x00\x00\x01\x02hi" + "\x00\x00\x00\x00\x02\x00\x00\x00\x00" +
 		"\x00\x00\x00\x00\x03\x00\x00\x00\x00" + "\x00\x00\x00\x00\x04\x00\x00\x00\x00"

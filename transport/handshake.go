@@ -22,7 +22,7 @@ import (
 // A proof covers a fresh nonce from each side, so it cannot be replayed, and a
 // role, so it cannot be reflected. The listener signs nothing for a stranger.
 const (
-	protocolVersion = 1
+	protocolVersion = 2
 
 	roleDialer   = 'D'
 	roleListener = 'L'

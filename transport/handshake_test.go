@@ -30,14 +30,14 @@ func TestWorkersThatDisagreeBothSayWhy(t *testing.T) {
 }
 
 func TestAnotherVersionIsNamedOnBothSides(t *testing.T) {
-	const cause = "speaks transport version 2, and this worker version 1"
-	future := []byte("SHAMAL\x00\x02") // whatever follows may be of any length
+	const cause = "speaks transport version 3, and this worker version 2"
+	future := []byte("SHAMAL\x00\x03") // whatever follows may be of any length
 
 	all := configs(t, 2)
 	a := newWorker(t, all[0]).start()
 	conn := dialBare(t, all[1])
 	write(t, conn, future)
-	if reply := expectClosed(t, conn); !bytes.HasPrefix(reply, []byte("SHAMAL\x00\x01")) {
+	if reply := expectClosed(t, conn); !bytes.HasPrefix(reply, []byte("SHAMAL\x00\x02")) {
 		t.Errorf("the reply %q does not give the listener's version", reply)
 	}
 	a.expectLog(cause)

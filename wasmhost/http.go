@@ -84,6 +84,7 @@ func (in *instance) await(done <-chan struct{}) {
 	in.watch.excuse(began, max(0, took-free))
 	in.watch.waited += took
 	in.waited.Total += took
+	in.idled += took
 	in.Check()
 }
 

@@ -55,6 +55,8 @@ type instance struct {
 	describing bool
 	// waited is for the call in progress, or the last.
 	waited component.Wait
+	// idled is all the time that it has slept or waited for requests.
+	idled time.Duration
 
 	// calls leads the host's functions back to this instance.
 	calls  context.Context
@@ -156,12 +158,18 @@ func (in *instance) Sleep(d time.Duration) {
 	wait := max(0, min(d, in.watch.remaining()))
 	began, timer := in.watch.mark(), time.NewTimer(wait)
 	defer timer.Stop()
+	defer func(since time.Time) { in.idled += time.Since(since) }(time.Now())
 	select {
 	case <-timer.C:
 	case <-in.lifetime.Done():
 	}
 	in.watch.excuse(began, wait)
 	in.Check()
+}
+
+// Usage makes every guest a component.Metered.
+func (in *instance) Usage() component.Usage {
+	return component.Usage{Memory: int64(len(in.memory.Bytes())), Waited: in.idled}
 }
 
 // flushBeforeSleep sends on what the guest has handed over, unless the sleep is too short to matter.

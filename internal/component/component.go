@@ -6,6 +6,7 @@ package component
 import (
 	"context"
 	"errors"
+	"time"
 
 	"go.uber.org/zap"
 )
@@ -102,6 +103,18 @@ type Source struct {
 type Metrics interface {
 	Add(name string, delta float64)
 	Set(name string, value float64)
+}
+
+// Metered is a Spout or a Bolt that knows what it uses. It is asked between calls.
+type Metered interface {
+	Usage() Usage
+}
+
+// Usage is an instance's, since it opened.
+type Usage struct {
+	Memory int64
+	// Waited is the time in its calls for which it slept or waited for a server.
+	Waited time.Duration
 }
 
 // ErrTimeout is wrapped by the error of a call that was stopped for making no

@@ -11,6 +11,7 @@ import (
 	"github.com/shamal-stream/shamal/engine"
 	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/internal/grant"
+	"github.com/shamal-stream/shamal/internal/measure"
 	"github.com/shamal-stream/shamal/internal/topology"
 	"github.com/shamal-stream/shamal/internal/wall"
 )
@@ -152,6 +153,9 @@ type Status struct {
 	// CPU and SentBytes are this process's so far.
 	CPU       time.Duration
 	SentBytes int64
+	// Reading is this process's, if one is due, and Events are those since the last status.
+	Reading *measure.Reading `json:",omitempty"`
+	Events  *measure.Events  `json:",omitempty"`
 }
 
 // Results answers Redeliver. An empty entry is a success.

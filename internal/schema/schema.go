@@ -36,6 +36,8 @@ func addRules(key topology.Key, section object) object {
 		section["if"], section["then"] = object{"type": "object"}, eitherOf("lang", "command")
 	case "time":
 		section["if"], section["then"] = object{"type": "object"}, given("field")
+	case "autoscale":
+		section["if"], section["then"] = object{"type": "object"}, given("max")
 	case "inputs":
 		section["if"] = has("grouping", topology.Fields, topology.PartialKey)
 		section["then"] = object{"required": []string{"fields"}, "properties": object{"fields": object{"type": "array", "minItems": 1}}}

@@ -15,6 +15,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/checkpoint"
 	"github.com/shamal-stream/shamal/internal/child"
 	"github.com/shamal-stream/shamal/internal/control"
+	"github.com/shamal-stream/shamal/internal/measure"
 	"github.com/shamal-stream/shamal/internal/report"
 )
 
@@ -50,8 +51,10 @@ type slotState struct {
 	beats    int
 	past     engine.Counts
 	pastCost Cost
-	weighed  time.Time
-	failure  error
+	// reading includes pastReading, which is that of the processes before this one.
+	reading, pastReading measure.Reading
+	weighed              time.Time
+	failure              error
 }
 
 func (s *slot) snapshot() slotState {
@@ -111,6 +114,7 @@ func (s *slot) incarnate(recentDeaths int) (cause string, err error) {
 	spec, modules := s.spec(recentDeaths)
 	s.update(func(state *slotState) {
 		state.past = report.Sum(state.past, report.Past(state.status.Counts))
+		state.pastReading = state.reading
 		state.pastCost.CPU += state.status.CPU
 		state.pastCost.SentBytes += state.status.SentBytes
 		state.status, state.running, state.weighed = control.Status{}, true, time.Now()
@@ -191,8 +195,12 @@ func (s *slot) hear(p *process, kind control.Kind, payload []byte) error {
 			return err
 		}
 		resident := max(child.ResidentBytes(p.pid()), child.ReportedBytes(status.MaxRSS))
+		s.group.passOn(status.Events)
 		s.update(func(state *slotState) {
-			state.weigh(resident)
+			if state.weigh(resident); status.Reading != nil {
+				s.takeReading(state, *status.Reading, resident)
+			}
+			status.Reading, status.Events = nil, nil
 			close(state.heard)
 			state.status, state.beats, state.heard = status, state.beats+1, make(chan struct{})
 		})

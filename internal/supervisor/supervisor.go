@@ -25,6 +25,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/internal/control"
 	"github.com/shamal-stream/shamal/internal/grant"
+	"github.com/shamal-stream/shamal/internal/measure"
 	"github.com/shamal-stream/shamal/internal/positions"
 	"github.com/shamal-stream/shamal/internal/secret"
 	"github.com/shamal-stream/shamal/internal/topology"
@@ -63,6 +64,8 @@ type Config struct {
 	Wall *wall.Wall
 	// Account, if set, is the file of the pace.Account that the workers pay into.
 	Account *os.File
+	// Traced, if set, takes the workers' events, from several goroutines.
+	Traced func(measure.Events)
 	// Started, if set, hears of each new process.
 	Started func(pid int)
 	// Redactor hides secrets in the workers' log, and in the errors of dead letters.
@@ -94,6 +97,8 @@ type Group struct {
 	config  Config
 	slots   []*slot
 	senders func(source string, task int) (worker int)
+	// digests has that of each component's module, by name.
+	digests func() map[string]string
 	// peers is set before starting is closed.
 	peers    control.Peers
 	inactive atomic.Bool
@@ -113,6 +118,7 @@ func New(config Config) (*Group, error) {
 		config: config, senders: engine.Senders(config.Topology), changed: make(chan struct{}, 1), starting: make(chan struct{}),
 		draining: make(chan struct{}), halting: make(chan struct{}), released: make(chan struct{}),
 	}
+	g.digests = sync.OnceValue(g.digestModules)
 	g.grants.Store(config.Settings.Grants)
 	host := "127.0.0.1"
 	if config.Share != nil {

@@ -7,9 +7,10 @@ import (
 )
 
 var notOnSpouts = misplaced{
-	"inputs": "but a spout reads no other component; remove it, or move this under bolts",
-	"tick":   "but only bolts get ticks; remove it",
-	"window": "but only bolts have windows; give a spout time: and a bolt the window",
+	"inputs":    "but a spout reads no other component; remove it, or move this under bolts",
+	"tick":      "but only bolts get ticks; remove it",
+	"autoscale": "but a spout's tasks decide what each reads; remove it",
+	"window":    "but only bolts have windows; give a spout time: and a bolt the window",
 }
 
 var notOnBolts = misplaced{"time": "but a tuple's time is set where it enters; move it to the spout"}
@@ -45,6 +46,9 @@ func (t *Topology) readComponent(top *section, e entry, spout bool) []Component 
 	if !spout {
 		c.Tick = time.Duration(s.quantity("tick", 0))
 		readInputs(s, &c)
+	}
+	if s.has("autoscale") {
+		c.Autoscale = readAutoscale(s.child("autoscale"), &c)
 	}
 	if s.has("window") {
 		window := splitWindow(s, &c)
@@ -97,6 +101,14 @@ func (t *Topology) readBuild(s *section, c *Component) *Build {
 		s.report(s.at, "%s: build needs either lang or command; give exactly one, as in {lang: go, dir: split}", c.Label())
 	}
 	return build
+}
+
+func readAutoscale(s *section, c *Component) *Autoscale {
+	a := &Autoscale{Min: s.integer("min", 0), Max: s.integer("max", 0), Cooldown: time.Duration(s.quantity("cooldown", 0))}
+	if a.Max < a.Min && !s.broken {
+		s.report(s.get("max").at, "%s: autoscale needs a max of at least its min, as in autoscale: {min: 1, max: 8}", c.Label())
+	}
+	return a
 }
 
 func readEnv(s *section) map[string]string {

@@ -34,7 +34,7 @@ func TestDocsMatchTheDeclaredKeysAndTheirExampleLoads(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, keys := range [][]Key{Keys(), componentKeys, spoutKeys, timeKeys, boltKeys, inputKeys, buildKeys, limitKeys} {
+	for _, keys := range [][]Key{Keys(), componentKeys, spoutKeys, timeKeys, boltKeys, inputKeys, autoscaleKeys, buildKeys, limitKeys} {
 		if table := referenceTable(keys); !strings.Contains(string(docs), table) {
 			t.Errorf("docs/topology.md lacks:\n%s", table)
 		}

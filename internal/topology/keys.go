@@ -66,6 +66,7 @@ var fileKeys = []Key{
 	{Name: "message_timeout", Type: TypeDuration, Default: "30s", Min: "1ms", Max: "24h", Help: "How long a bolt may hold a tuple before its message is replayed"},
 	{Name: "max_attempts", Type: TypeInteger, Default: "5", Min: "1", Max: "1000000", Help: "Failures after which a message becomes a dead letter"},
 	{Name: "checkpoint_interval", Type: TypeDuration, Default: "10ms", Min: "0s", Max: "1m", Help: "The least time from the start of one checkpoint of a worker's state to the next"},
+	{Name: "trace_rate", Type: TypeInteger, Default: "10", Min: "0", Max: "1000", Help: "Messages a second whose trees each spout task traces, and as many replays. Failures are recorded whatever it is"},
 	{Name: "spouts", Type: TypeSectionMap, Keys: append(spoutKeys, componentKeys...), Help: "The sources. At least one is needed"},
 	{Name: "bolts", Type: TypeSectionMap, Keys: append(boltKeys, componentKeys...), Help: "The steps"},
 }
@@ -90,7 +91,14 @@ var spoutKeys = []Key{
 var boltKeys = []Key{
 	{Name: "inputs", Type: TypeSectionList, Keys: inputKeys, Help: "The streams that the bolt reads. At least one is needed"},
 	{Name: "tick", Type: TypeDuration, Min: "1ms", Max: "24h", Help: "How often each task gets a tick. Default: never"},
+	{Name: "autoscale", Type: TypeSection, Keys: autoscaleKeys, Help: "Lets a cluster change `parallelism` as it would advise"},
 	{Name: "window", Type: TypeAnyMap, ModuleOnly: true, Help: "Settings of the `window` built-in. The module then gets each window as one tuple"},
+}
+
+var autoscaleKeys = []Key{
+	{Name: "min", Type: TypeInteger, Default: "1", Min: "1", Max: "4096", Help: "The fewest executors"},
+	{Name: "max", Type: TypeInteger, Min: "1", Max: "4096", Help: "The most. Required"},
+	{Name: "cooldown", Type: TypeDuration, Default: "2m", Min: "1s", Max: "24h", Help: "How long after any change of the topology it waits"},
 }
 
 var buildKeys = []Key{

@@ -124,6 +124,7 @@ func (t *Topology) read(s *section) {
 	if t.StatefulPending = t.MaxPending; !s.has("max_pending") {
 		t.StatefulPending = defaultStatefulPending
 	}
+	t.TraceRate = s.integer("trace_rate", 0)
 	t.CheckpointInterval = time.Duration(s.quantity("checkpoint_interval", 0))
 	t.MessageTimeout = time.Duration(s.quantity("message_timeout", 0))
 	t.MaxAttempts = s.integer("max_attempts", 0)

@@ -25,6 +25,7 @@ type Topology struct {
 	// StatefulPending is MaxPending for a topology that turns out to keep state.
 	StatefulPending    int
 	CheckpointInterval time.Duration
+	TraceRate          int
 	// Components has the spouts, then the bolts, each after all of its inputs.
 	Components []Component
 	// Source says where each key was written. ErrorAt and TextAt read it.
@@ -55,7 +56,8 @@ type Component struct {
 	Tick   time.Duration
 	Inputs []Input
 	// Time is nil for a spout whose messages take their time of arrival.
-	Time *EventTime
+	Time      *EventTime
+	Autoscale *Autoscale
 	// WindowOf names the module whose `window` this bolt stands for.
 	WindowOf string
 }
@@ -83,6 +85,12 @@ func (c *Component) Label() string { return string(c.Kind()) + " " + quote(c.Nam
 type Build struct {
 	Lang, Command string
 	Dir           string
+}
+
+// Autoscale bounds the executors that a cluster may give a bolt.
+type Autoscale struct {
+	Min, Max int
+	Cooldown time.Duration
 }
 
 // Limits bound each instance of a module.

@@ -24,7 +24,7 @@ func (s *share) obey(kind control.Kind, payload []byte) error {
 	case control.KindGrants:
 		return s.regrant(payload)
 	case control.KindReport:
-		s.sendStatus(func() {})
+		s.sendStatus(s.measureNow)
 	case control.KindCall, control.KindAnswer, control.KindCancel:
 		return s.supervisor.Hear(kind, payload)
 	default:

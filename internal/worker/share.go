@@ -17,6 +17,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/control"
 	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/internal/keyedtls"
+	"github.com/shamal-stream/shamal/internal/measure"
 	"github.com/shamal-stream/shamal/internal/pace"
 	"github.com/shamal-stream/shamal/internal/report"
 	"github.com/shamal-stream/shamal/transport"
@@ -40,6 +41,9 @@ type share struct {
 	inactive bool
 	frozen   bool
 	status   control.Status
+	// measured is when the last reading was sent, and measuredAt the messages and tuples by then.
+	measured   time.Time
+	measuredAt int64
 }
 
 func newShare(spec *control.Spec, events *control.Writer, log *zap.Logger) *share {
@@ -59,6 +63,7 @@ func (s *share) live(ctx context.Context, modules [][]byte) {
 		s.send(control.KindFailure, failure(err))
 	}
 	heart.Wait()
+	s.supervisor.Close() // The last answers of built-ins must leave before the process may.
 	s.sendStatus(func() { s.status.Halted = true })
 }
 
@@ -126,7 +131,7 @@ func (s *share) run(ctx context.Context, modules [][]byte) error {
 // announce sends each change of state at once, without waiting for a heartbeat.
 func (s *share) announce(ctx context.Context, w *engine.Worker) {
 	for done := w.Done(); ctx.Err() == nil; {
-		s.sendStatus(func() { s.status.Done = done == nil })
+		s.sendStatus(func() { s.status.Done = done == nil; s.measureNow() })
 		select {
 		case <-done:
 			done = nil
@@ -179,7 +184,7 @@ func (s *share) beat(ctx context.Context) {
 }
 
 // freezeCounts sends the counts as they are before tearing down changes them.
-func (s *share) freezeCounts() { s.sendStatus(func() { s.frozen = true }) }
+func (s *share) freezeCounts() { s.sendStatus(func() { s.frozen = true; s.measureNow() }) }
 
 // sendStatus refreshes the status, lets amend change it, and sends it.
 func (s *share) sendStatus(amend func()) {
@@ -194,8 +199,37 @@ func (s *share) sendStatus(amend func()) {
 		s.status.MaxRSS, s.status.CPU = usage.Maxrss, time.Duration(usage.Utime.Nano()+usage.Stime.Nano())
 	}
 	amend()
-	s.send(control.KindStatus, s.status)
+	status := s.status
+	if s.engine != nil {
+		status.Reading = s.reading()
+		if events := s.engine.TakeEvents(); len(events.Failures)+len(events.Flights)+len(events.Hops) > 0 {
+			status.Events = &events
+		}
+	}
+	s.send(control.KindStatus, status)
 }
+
+// A worker that has done nothing is measured less often, to keep an idle topology cheap.
+const busyReadings, idleReadings = 900 * time.Millisecond, 5 * time.Second
+
+// reading returns nil unless one is due.
+func (s *share) reading() *measure.Reading {
+	messages := report.Messages(s.status.Counts)
+	work := messages.Emitted + messages.Replayed + messages.Acked
+	for _, bolt := range s.status.Counts.Bolts {
+		work += bolt.Executed
+	}
+	age, quiet := time.Since(s.measured), work == s.measuredAt && messages.Pending == 0
+	if s.frozen && !s.measured.IsZero() || age < busyReadings || age < idleReadings && quiet {
+		return nil
+	}
+	r := s.engine.Measure()
+	s.measured, s.measuredAt, r.Workers[0].CPU = r.Time, work, s.status.CPU.Seconds()
+	return &r
+}
+
+// measureNow has the status that is being sent carry a reading.
+func (s *share) measureNow() { s.measured = time.Time{} }
 
 func (s *share) send(kind control.Kind, message any) {
 	// If the supervisor is gone, the end of its orders ends this process.

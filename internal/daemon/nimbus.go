@@ -12,6 +12,7 @@ import (
 
 	"github.com/shamal-stream/shamal/internal/leader"
 	"github.com/shamal-stream/shamal/internal/nimbus"
+	"github.com/shamal-stream/shamal/internal/ui"
 )
 
 // Nimbus is the role that serves the API and stands for election.
@@ -41,7 +42,7 @@ func runNimbus(ctx context.Context, config *Config, api nimbus.Config) error {
 	api.Vetter, api.MaxModuleSize, api.SpoolDir, api.Closing, api.Log = config.Vetter, role.MaxModuleSize, config.DataDir, ctx.Done(), config.Log
 	strangers, _ := zap.NewStdLogAt(config.Log, zap.DebugLevel) // It fails only for a level that does not exist.
 	server := &http.Server{
-		Handler:   nimbus.Handler(api),
+		Handler:   ui.Before(nimbus.Handler(api)),
 		TLSConfig: role.TLS, ErrorLog: strangers,
 		// ReadTimeout is for bodies that nobody reads. The routes that read one set their own.
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 128 << 10,

@@ -1,0 +1,93 @@
+package traces
+
+import (
+	"context"
+	"slices"
+
+	"github.com/shamal-stream/shamal/internal/api"
+	"github.com/shamal-stream/shamal/internal/measure"
+)
+
+// How many messages a list has if no limit is given, and at most.
+const (
+	DefaultLimit = 50
+	MaxLimit     = 1000
+)
+
+// Query picks the messages of a list.
+type Query struct {
+	Failed bool `json:"failed,omitempty"`
+	// Component picks those that it failed.
+	Component string `json:"component,omitempty"`
+	Limit     int    `json:"limit,omitempty"`
+}
+
+func (q Query) limit() int {
+	if q.Limit <= 0 {
+		return DefaultLimit
+	}
+	return min(q.Limit, MaxLimit)
+}
+
+func (q Query) picks(message measure.Events) bool {
+	if q.Component != "" {
+		return slices.ContainsFunc(message.Failures, func(f measure.Failure) bool { return f.Component == q.Component })
+	}
+	return !q.Failed || hasFailed(message)
+}
+
+// Question is what List and Find put to every machine. Whoever carries it, as JSON, need not look inside.
+type Question struct {
+	List *Query `json:"list,omitempty"`
+	// Message asks for its failures and flights, and Roots for the hops of those trees.
+	Message *measure.ID  `json:"message,omitempty"`
+	Roots   []measure.ID `json:"roots,omitempty"`
+	// Keep names the trees of messages that failed, which only their source's machine knows.
+	Keep []measure.ID `json:"keep,omitempty"`
+}
+
+// Answer is one machine's. Its zero value is that of a machine that remembers nothing.
+type Answer struct {
+	Messages []api.TracedMessage `json:"messages,omitempty"`
+	measure.Events
+}
+
+// Answer may be called on a nil Store.
+func (s *Store) Answer(q Question) (a Answer) {
+	if s == nil {
+		return a
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if q.List != nil {
+		a.Messages = s.list(*q.List)
+	}
+	if q.Message != nil {
+		message := s.entry(key{id: *q.Message})
+		a.Failures, a.Flights = slices.Clone(message.Failures), slices.Clone(message.Flights)
+	}
+	for _, root := range q.Roots[:min(len(q.Roots), maxAttempts)] {
+		a.Hops = append(a.Hops, s.entry(key{id: root, isTree: true}).Hops...)
+	}
+	for _, root := range q.Keep {
+		if tree := s.entries[key{id: root, isTree: true}]; tree != nil && tree.shelf != troubled {
+			s.keepTree(root)
+		}
+	}
+	return a
+}
+
+// Ask is the Ask of a topology that runs on this machine alone.
+func (s *Store) Ask(_ context.Context, q Question) ([]Answer, []string, error) {
+	return []Answer{s.Answer(q)}, nil, nil
+}
+
+func (s *Store) list(q Query) []api.TracedMessage {
+	var messages []api.TracedMessage
+	for k, e := range s.entries {
+		if !k.isTree && q.picks(e.Events) {
+			messages = append(messages, summarize(k.id, e.Events))
+		}
+	}
+	return latest(messages, q.limit())
+}

@@ -1,0 +1,97 @@
+package traces
+
+import (
+	"strings"
+	"time"
+	"unsafe"
+
+	"github.com/shamal-stream/shamal/internal/measure"
+)
+
+// These are above what the engine sends, so they cut only what a broken worker does.
+const (
+	maxName, maxText = 128, 1024
+	maxChildren      = 32
+)
+
+// entryOverhead is an entry with its places in the map and on a shelf.
+const entryOverhead = 256
+
+// unknown is the outcome of a tuple whose hop is missing.
+const unknown = "unknown"
+
+func boundedText(text string, size int) string {
+	if len(text) > size {
+		return strings.ToValidUTF8(text[:size], "") + "…"
+	}
+	return text
+}
+
+// boundedTime drops a time that JSON, or a count of nanoseconds, cannot hold.
+func boundedTime(t time.Time) time.Time {
+	if t = t.UTC(); t.Year() < 1970 || t.Year() > 2200 {
+		return time.Time{}
+	}
+	return t
+}
+
+func boundedCause(cause string) string {
+	switch cause {
+	case "reject", "unavailable", "timeout", "lost":
+		return cause
+	}
+	return "error"
+}
+
+func boundedFailure(f measure.Failure) measure.Failure {
+	f.Time, f.NextRetry, f.Cause = boundedTime(f.Time), boundedTime(f.NextRetry), boundedCause(f.Cause)
+	f.Source, f.Component, f.Module = boundedText(f.Source, maxName), boundedText(f.Component, maxName), boundedText(f.Module, maxName)
+	f.Origin, f.Tuple, f.Error = boundedText(f.Origin, maxText), boundedText(f.Tuple, maxText), boundedText(f.Error, maxText)
+	return f
+}
+
+func boundedFlight(f measure.Flight) measure.Flight {
+	f.Origin, f.Step = boundedText(f.Origin, maxText), boundedStep(f.Step)
+	return f
+}
+
+func boundedHop(hop measure.Hop) measure.Hop {
+	hop.Step = boundedStep(hop.Step)
+	return hop
+}
+
+func boundedStep(s measure.Step) measure.Step {
+	s.Start, s.End = boundedTime(s.Start), boundedTime(s.End)
+	s.Component, s.Tuple, s.Error = boundedText(s.Component, maxName), boundedText(s.Tuple, maxText), boundedText(s.Error, maxText)
+	if s.Outcome != measure.Acked {
+		s.Outcome = boundedCause(s.Outcome)
+	}
+	children := make([]measure.Child, min(len(s.Children), maxChildren))
+	for i := range children {
+		c := s.Children[i]
+		c.Component, c.Sent = boundedText(c.Component, maxName), boundedTime(c.Sent)
+		children[i] = c
+	}
+	s.More, s.Children = min(max(s.More, 0), 1<<30)+len(s.Children)-len(children), children
+	return s
+}
+
+// sizeOf estimates a message's memory. Here and in sizeOfStep a struct counts
+// twice, for the spare capacity of the slice that holds it.
+func sizeOf(message measure.Events) (size int) {
+	for _, f := range message.Failures {
+		size += 2*int(unsafe.Sizeof(f)) + len(f.Source) + len(f.Origin) + len(f.Tuple) + len(f.Component) + len(f.Module) + len(f.Error)
+	}
+	for _, f := range message.Flights {
+		size += len(f.Origin) + sizeOfStep(f.Step)
+	}
+	return size
+}
+
+func sizeOfStep(s measure.Step) int {
+	size := 2*int(unsafe.Sizeof(measure.Flight{})) + len(s.Component) + len(s.Error) + len(s.Tuple)
+	for _, c := range s.Children {
+		size += int(unsafe.Sizeof(c)) + len(c.Component)
+	}
+	return size
+}

@@ -1,0 +1,165 @@
+// Package traces remembers what a topology's workers traced on one machine, and
+// joins what any number of machines remember into messages and their trees. It
+// trusts no event, and does not know how a question reaches a machine.
+package traces
+
+import (
+	"container/list"
+	"slices"
+	"sync"
+
+	"github.com/shamal-stream/shamal/internal/measure"
+)
+
+// A shelf has a budget of its own, so that a flood on one evicts nothing from another.
+type shelf int
+
+const (
+	healthy shelf = iota
+	// failedOnly has messages that failed and were never sampled.
+	failedOnly
+	// troubled has sampled messages that failed, and their trees.
+	troubled
+	shelves
+)
+
+var budgets = [shelves]int{healthy: 3 << 20, failedOnly: 1 << 20, troubled: 4 << 20}
+
+const (
+	// Of a message with more than maxAttempts flights, the first and the latest are kept.
+	maxAttempts = 16
+	maxTreeHops = 256
+)
+
+// key names a message by its id, or a tree by its root.
+type key struct {
+	id     measure.ID
+	isTree bool
+}
+
+// An entry is a message, with failures and flights, or a tree, with hops.
+type entry struct {
+	key
+	measure.Events
+	shelf shelf
+	place *list.Element
+	size  int
+}
+
+// Store is the traces of one topology on one machine, in about 8 MiB at most.
+// Its zero value is empty, and any goroutine may call its methods.
+type Store struct {
+	mu      sync.Mutex
+	entries map[key]*entry
+	// Each shelf's entries are in the order of their last change.
+	order [shelves]list.List
+	used  [shelves]int
+}
+
+// NewStore returns an empty Store.
+func NewStore() *Store { return &Store{} }
+
+// Add keeps a copy of the events, and forgets the oldest to make room.
+func (s *Store) Add(events measure.Events) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, f := range events.Flights {
+		s.addFlight(boundedFlight(f))
+	}
+	for _, f := range events.Failures {
+		s.addFailure(boundedFailure(f))
+	}
+	for _, hop := range events.Hops {
+		s.addHop(boundedHop(hop))
+	}
+}
+
+func (s *Store) addFlight(f measure.Flight) {
+	message := s.entry(key{id: f.Message})
+	message.Flights = withAttempt(message.Flights, f, func(other measure.Flight) bool { return other.Root == f.Root })
+	s.fileMessage(message)
+}
+
+func (s *Store) addFailure(f measure.Failure) {
+	message := s.entry(key{id: f.Message})
+	message.Failures = withAttempt(message.Failures, f, func(other measure.Failure) bool { return other.Root == f.Root })
+	s.fileMessage(message)
+}
+
+func withAttempt[T any](attempts []T, next T, same func(T) bool) []T {
+	if attempts = slices.DeleteFunc(attempts, same); len(attempts) == maxAttempts {
+		attempts = slices.Delete(attempts, 1, 2)
+	}
+	return append(attempts, next)
+}
+
+func (s *Store) fileMessage(message *entry) {
+	on := healthy
+	if hasFailed(message.Events) {
+		if on = failedOnly; len(message.Flights) > 0 {
+			on = troubled
+		}
+	}
+	s.file(message, on, sizeOf(message.Events))
+	if on == troubled {
+		for _, f := range message.Flights {
+			s.keepTree(f.Root)
+		}
+	}
+}
+
+// keepTree also serves the hops that are yet to come.
+func (s *Store) keepTree(root measure.ID) {
+	tree := s.entry(key{id: root, isTree: true})
+	s.file(tree, troubled, tree.size)
+}
+
+func (s *Store) addHop(hop measure.Hop) {
+	tree := s.entry(key{id: hop.Root, isTree: true})
+	on, size := tree.shelf, tree.size
+	// In a large tree, there is still room for the hops that explain a failure.
+	room := maxTreeHops - maxTreeHops/8
+	if hop.Outcome != measure.Acked {
+		on, room = troubled, maxTreeHops
+	}
+	if len(tree.Hops) < room {
+		tree.Hops = append(tree.Hops, hop)
+		size += sizeOfStep(hop.Step)
+	}
+	s.file(tree, on, size)
+}
+
+// entry returns one that may be new, and so must be filed.
+func (s *Store) entry(k key) *entry {
+	if e := s.entries[k]; e != nil {
+		return e
+	}
+	return &entry{key: k}
+}
+
+// file makes an entry the latest of a shelf.
+func (s *Store) file(e *entry, on shelf, size int) {
+	if e.place != nil {
+		s.remove(e)
+	}
+	if s.entries == nil {
+		s.entries = map[key]*entry{}
+	}
+	s.entries[e.key] = e
+	e.shelf, e.size, e.place = on, size, s.order[on].PushBack(e)
+	for s.used[on] += entryOverhead + size; s.used[on] > budgets[on]; {
+		s.remove(s.order[on].Front().Value.(*entry))
+	}
+}
+
+func (s *Store) remove(e *entry) {
+	delete(s.entries, e.key)
+	s.order[e.shelf].Remove(e.place)
+	s.used[e.shelf] -= entryOverhead + e.size
+}
+
+// hasFailed counts a replay too, since the record of a failure may be missing.
+func hasFailed(message measure.Events) bool {
+	return len(message.Failures) > 0 ||
+		slices.ContainsFunc(message.Flights, func(f measure.Flight) bool { return f.Outcome != measure.Acked || f.Number > 1 })
+}

@@ -127,7 +127,7 @@ func (ts *tenants) enforce(t *tenant) {
 	}
 }
 
-func (t *tenant) cgroup() string { return "tenant-" + t.name }
+func (t *tenant) cgroup() string { return pace.TenantGroup(t.name) }
 
 func (ts *tenants) complain(t *tenant, err error) {
 	if err != nil {

@@ -18,6 +18,11 @@ type Cgroups struct{ root string }
 // ownLeaf takes this process, since a cgroup that shares out CPU may have none of its own.
 const ownLeaf = "supervisor"
 
+const tenantPrefix = "tenant-"
+
+// TenantGroup names a tenant's group, apart from the kernel's files and from ownLeaf.
+func TenantGroup(tenant string) string { return tenantPrefix + tenant }
+
 // OpenCgroups takes over a directory, and says why if it has not been delegated.
 func OpenCgroups(root string) (*Cgroups, error) {
 	offered, err := os.ReadFile(filepath.Join(root, "cgroup.controllers"))
@@ -39,6 +44,13 @@ func OpenCgroups(root string) (*Cgroups, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the cgroup %s, which must be writable and hold no other process: %w", root, err)
+	}
+	// A crash leaves groups behind. The kernel keeps any that still has a process.
+	entries, _ := os.ReadDir(root)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), tenantPrefix) {
+			_ = c.Remove(entry.Name())
+		}
 	}
 	return c, nil
 }

@@ -44,3 +44,31 @@ func TestOnlyACgroupThatWasDelegatedIsFound(t *testing.T) {
 		}
 	}
 }
+
+func TestAProcessInItsLeafFindsTheCgroupAbove(t *testing.T) {
+	for name, test := range map[string]struct {
+		leaf, inTop, inLeaf, unowned, refusal string
+	}{
+		"restarted":             {leaf: ownLeaf},
+		"another's leaf":        {leaf: "init.scope", refusal: "not delegated"},
+		"a shared leaf":         {leaf: ownLeaf, inLeaf: "0\n", refusal: "other processes"},
+		"a process above":       {leaf: ownLeaf, inTop: "0\n", refusal: "other processes"},
+		"no right to move":      {leaf: ownLeaf, unowned: "cgroup.procs", refusal: "not delegated"},
+		"no right to share out": {leaf: ownLeaf, unowned: "cgroup.subtree_control", refusal: "not delegated"},
+	} {
+		mount := t.TempDir()
+		top := filepath.Join(mount, "unit")
+		for dir, members := range map[string]string{top: test.inTop, filepath.Join(top, test.leaf): fmt.Sprint(test.inLeaf, os.Getpid())} {
+			succeeds(t, os.MkdirAll(dir, 0o755))
+			succeeds(t, os.WriteFile(filepath.Join(dir, "cgroup.procs"), []byte(members), 0o644))
+			succeeds(t, os.WriteFile(filepath.Join(dir, "cgroup.type"), nil, 0o644))
+		}
+		got, err := cgroupView{
+			mount: mount, membership: "0::/unit/" + test.leaf + "\n", marked: func(string) bool { return false },
+			owned: func(path string) bool { return strings.HasPrefix(path, top) && filepath.Base(path) != test.unowned },
+		}.delegated()
+		if test.refusal == "" && got != top || test.refusal != "" && (got != "" || !strings.Contains(fmt.Sprint(err), test.refusal)) {
+			t.Errorf("%s: got %q and %v, want the refusal %q", name, got, err, test.refusal)
+		}
+	}
+}

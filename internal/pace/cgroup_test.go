@@ -80,3 +80,18 @@ func TestADirectoryThatWasNotDelegatedSaysWhy(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheGroupsOfTenantsAreClearedAtTheStart(t *testing.T) {
+	dir := delegated(t, "cpu memory\n", "")
+	stays := map[string]bool{TenantGroup("gone"): false, ".control": true}
+	for group := range stays {
+		succeeds(t, os.Mkdir(filepath.Join(dir, group), 0o755))
+	}
+	_, err := OpenCgroups(dir)
+	succeeds(t, err)
+	for group, want := range stays {
+		if _, err := os.Stat(filepath.Join(dir, group)); (err == nil) != want {
+			t.Errorf("%s: got %v, want it kept: %v", group, err, want)
+		}
+	}
+}

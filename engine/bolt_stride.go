@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -51,6 +52,8 @@ func (t *boltTask) resize(count int, took time.Duration) {
 	}
 }
 
+const asManyAsFit = math.MaxInt
+
 // gather moves queued tuples of the same task and input into b, the active batch,
 // until it has enough. Joining on arrival stops wherever two senders take turns,
 // and a bolt that waits would pay a round trip for each turn. The emptied batches
@@ -60,7 +63,7 @@ func (in *inbox) gather(b *batch, enough int) {
 	defer in.mu.Unlock()
 	credit := b.credit
 	for _, d := range in.queue[in.head:] {
-		if d.marker != noMarker || b.len() >= enough {
+		if d.marker != noMarker || b.len() >= enough || enough == asManyAsFit && b.size()+d.batch.size() > in.window/2 {
 			break
 		}
 		if other := d.batch; other.task == b.task && other.input == b.input {

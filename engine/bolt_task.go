@@ -135,7 +135,9 @@ func (t *boltTask) execute(b *batch) error {
 			return err
 		}
 	}
-	if t.waits && b.len() > 0 {
+	if t.node.definition.Bulk && b.len() > 0 {
+		t.executor.inbox.gather(b, asManyAsFit)
+	} else if t.waits && b.len() > 0 {
 		t.executor.inbox.gather(b, t.stride)
 	}
 	t.call.tuples = slices.Grow(t.call.tuples[:0], b.len())[:b.len()]

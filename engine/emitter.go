@@ -175,7 +175,11 @@ func (e *emitter) flush() (err error) {
 }
 
 func (e *emitter) send(box *outbox) error {
-	if box.backlog(e.worker) >= e.worker.budget.window {
+	window := e.worker.budget.window
+	if box.inbox != nil {
+		window = box.inbox.window
+	}
+	if box.backlog(e.worker) >= window {
 		e.meter.start(&e.meter.blocked)
 		defer e.meter.stop(&e.meter.blocked)
 	}

@@ -54,7 +54,11 @@ func (l *layout) addSpoutExecutor(n *node, placed placedExecutor) {
 
 func (l *layout) addBoltExecutor(n *node, placed placedExecutor) {
 	w := l.worker
-	e := &boltExecutor{worker: w, node: n, inbox: newInbox(n.firstTask+placed.first, placed.end-placed.first, w.budget.window)}
+	window := w.budget.window
+	if n.definition.Bulk {
+		window = w.budget.bulkWindow
+	}
+	e := &boltExecutor{worker: w, node: n, inbox: newInbox(n.firstTask+placed.first, placed.end-placed.first, window)}
 	for index := placed.first; index < placed.end; index++ {
 		t := &boltTask{executor: e, watermark: unknown, latestTime: component.NoTime}
 		if l.initTask(&t.task, n, index, e.inbox.ready); n.definition.Stateful {

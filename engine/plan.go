@@ -156,6 +156,8 @@ func (n *node) directTasks() map[string]int {
 type budget struct {
 	// window is what one worker may have queued for one task.
 	window int
+	// bulkWindow is the same for a Bulk bolt, from its own worker.
+	bulkWindow int
 	// pending is what one task may keep for replay.
 	pending int
 	// spare is the size of the largest message buffer that is kept for reuse.
@@ -168,6 +170,8 @@ const (
 	minWindow = 16 << 10
 	// A longer queue adds delay and falls out of the processor's cache.
 	maxWindow = 256 << 10
+	// Half of this is in one round trip, while the other half fills.
+	maxBulkWindow = 3 << 19
 )
 
 func (p *plan) budget(t *topology.Topology, worker int) budget {
@@ -184,9 +188,10 @@ func (p *plan) budget(t *topology.Topology, worker int) budget {
 	// so it has about boltTasks windows. Bolts that finish share one more budget.
 	pending := max(half/(localSpoutTasks+1), minWindow)
 	return budget{
-		window:  min(max(half/max(boltTasks, 1), minWindow), maxWindow),
-		pending: pending,
-		copies:  half,
-		spare:   max(pending/t.MaxPending, messageOverhead),
+		window:     min(max(half/max(boltTasks, 1), minWindow), maxWindow),
+		bulkWindow: min(max(half/max(boltTasks, 1), minWindow), maxBulkWindow),
+		pending:    pending,
+		copies:     half,
+		spare:      max(pending/t.MaxPending, messageOverhead),
 	}
 }

@@ -86,9 +86,9 @@ func New(config Config) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(p.nodes, func(n *node) bool { return n.definition.Stateful }) {
+	if slices.ContainsFunc(p.nodes, func(n *node) bool { return n.definition.Stateful || n.definition.Bulk }) {
 		t = new(*t)
-		t.MaxPending = max(t.MaxPending, t.StatefulPending)
+		t.MaxPending = max(t.MaxPending, t.BulkPending)
 	}
 	w := &Worker{
 		topology: t, index: config.Index, plan: p, budget: p.budget(t, config.Index),

@@ -22,7 +22,10 @@ import (
 	"github.com/shamal-stream/shamal/internal/connector/kafka/kafkatest"
 )
 
-var kafkaRecords = flag.Int("kafka.records", 2_000_000, "how many records BenchmarkKafkaCopy copies")
+var (
+	kafkaRecords = flag.Int("kafka.records", 2_000_000, "how many records BenchmarkKafkaCopy copies")
+	kafkaProfile = flag.String("kafka.profile", "", "a directory for the worker's profile")
+)
 
 const kafkaPartitions = 4
 
@@ -47,22 +50,17 @@ func BenchmarkKafkaCopy(b *testing.B) {
 	c.fill(b)
 	c.rate(b, c.bareLoop) // This lets the JVM compile.
 	for _, format := range []string{"raw", "json"} {
-		for _, tuning := range []struct {
-			name  string
-			flags []string
-		}{{"default", nil}, {"tuned", []string{"--set", "max_pending=32768", "--set", "bolts.out.parallelism=3"}}} {
-			b.Run(format+"/"+tuning.name, func(b *testing.B) {
-				var bare, ours, ratios []float64
-				for b.Loop() {
-					loop, run := c.rate(b, c.bareLoop), c.rate(b, c.shamalRun(format, tuning.flags))
-					bare, ours, ratios = append(bare, loop), append(ours, run), append(ratios, run/loop)
-				}
-				b.ReportMetric(0, "ns/op")
-				b.ReportMetric(median(bare), "bare-records/s")
-				b.ReportMetric(median(ours), "shamal-records/s")
-				b.ReportMetric(median(ratios), "shamal/bare")
-			})
-		}
+		b.Run(format, func(b *testing.B) {
+			var bare, ours, ratios []float64
+			for b.Loop() {
+				loop, run := c.rate(b, c.bareLoop), c.rate(b, c.shamalRun(format))
+				bare, ours, ratios = append(bare, loop), append(ours, run), append(ratios, run/loop)
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(median(bare), "bare-records/s")
+			b.ReportMetric(median(ours), "shamal-records/s")
+			b.ReportMetric(median(ratios), "shamal/bare")
+		})
 	}
 }
 
@@ -108,14 +106,14 @@ func (c kafkaCopy) bareLoop(ctx context.Context, out string) error {
 	return nil
 }
 
-func (c kafkaCopy) shamalRun(format string, flags []string) copier {
+func (c kafkaCopy) shamalRun(format string) copier {
 	return func(ctx context.Context, out string) error {
 		file := filepath.Join(c.dir, "topology.yaml")
 		text := fmt.Appendf(nil, kafkaCopyFile, c.broker.Address, c.in, out, format, filepath.Join(repoRoot, "test", "testdata", "kafka-pass"))
 		if err := os.WriteFile(file, text, 0o644); err != nil {
 			return err
 		}
-		cmd := exec.CommandContext(ctx, shamalBinary, append([]string{"run", file}, flags...)...)
+		cmd := exec.CommandContext(ctx, shamalBinary, "run", file, "--profile="+*kafkaProfile)
 		cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 		if said, err := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 0 {
 			return fmt.Errorf("%w\n%s", err, said)

@@ -41,6 +41,9 @@ type Description struct {
 	// Stateful says that a bolt uses Task.State, and Windowed that it is a Windowed too.
 	Stateful bool `json:"stateful,omitempty"`
 	Windowed bool `json:"windowed,omitempty"`
+	// Bulk says that a bolt sends what it is given to a server at once, and waits for the
+	// answer. It gets a longer queue, and its topology a higher default max_pending.
+	Bulk bool `json:"bulk,omitempty"`
 }
 
 // Definition opens the tasks of one component. Its functions may be called

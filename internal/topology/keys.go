@@ -8,8 +8,8 @@ const (
 	MaxTasks = 4096
 
 	defaultPending = 1024
-	// Throughput is at most max_pending for each checkpoint.
-	defaultStatefulPending = 32768
+	// Throughput is at most max_pending for each checkpoint or round trip.
+	defaultBulkPending = 32768
 
 	maxDepth = 64
 	tooDeep  = "values are nested %d deep here, and the limit is %d; nest less"
@@ -62,7 +62,7 @@ var fileKeys = []Key{
 	{Name: "workers", Type: TypeInteger, Default: "1", Min: "1", Max: "256", Help: "Worker processes"},
 	{Name: "worker_memory", Type: TypeSize, Default: "1GiB", Min: "16MiB", Max: "1TiB", Help: "The most memory that a worker may use. A cap, not a reservation"},
 	{Name: "ackers", Type: TypeInteger, Min: "0", Max: "1024", Help: "Shards of the ledger that tracks messages; 0 delivers at most once. Default: one per worker"},
-	{Name: "max_pending", Type: TypeInteger, Min: "1", Max: "16777216", Help: "Messages that each spout task may have unsettled. Default: 1024, or 32768 if a bolt keeps state"},
+	{Name: "max_pending", Type: TypeInteger, Min: "1", Max: "16777216", Help: "Messages that each spout task may have unsettled. Default: 1024, or 32768 if a bolt keeps state or writes to Kafka, NATS or Postgres"},
 	{Name: "message_timeout", Type: TypeDuration, Default: "30s", Min: "1ms", Max: "24h", Help: "How long a bolt may hold a tuple before its message is replayed"},
 	{Name: "max_attempts", Type: TypeInteger, Default: "5", Min: "1", Max: "1000000", Help: "Failures after which a message becomes a dead letter"},
 	{Name: "checkpoint_interval", Type: TypeDuration, Default: "10ms", Min: "0s", Max: "1m", Help: "The least time from the start of one checkpoint of a worker's state to the next"},

@@ -121,8 +121,8 @@ func (t *Topology) read(s *section) {
 	t.WorkerMemory = s.quantity("worker_memory", 0)
 	t.Ackers = s.integer("ackers", t.Workers)
 	t.MaxPending = s.integer("max_pending", defaultPending)
-	if t.StatefulPending = t.MaxPending; !s.has("max_pending") {
-		t.StatefulPending = defaultStatefulPending
+	if t.BulkPending = t.MaxPending; !s.has("max_pending") {
+		t.BulkPending = defaultBulkPending
 	}
 	t.TraceRate = s.integer("trace_rate", 0)
 	t.CheckpointInterval = time.Duration(s.quantity("checkpoint_interval", 0))

@@ -80,7 +80,7 @@ func TestLoadFillsDefaultsAndOrdersComponents(t *testing.T) {
 	config, _ := tuple.FromJSON(nil, []byte(`{"path":"book.txt"}`))
 	want := &Topology{
 		Name: "wordcount", File: "topology.yaml", Dir: "/home/wordcount", Workers: 2, WorkerMemory: 1 << 30,
-		Ackers: 2, MaxPending: 1024, MessageTimeout: 30 * time.Second, MaxAttempts: 5, StatefulPending: 32768, TraceRate: 10, CheckpointInterval: 10 * time.Millisecond,
+		Ackers: 2, MaxPending: 1024, MessageTimeout: 30 * time.Second, MaxAttempts: 5, BulkPending: 32768, TraceRate: 10, CheckpointInterval: 10 * time.Millisecond,
 		Components: []Component{
 			{Name: "lines", Spout: true, Uses: "file", Parallelism: 1, Tasks: 1, Config: config, Limits: limits},
 			{

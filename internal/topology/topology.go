@@ -22,8 +22,8 @@ type Topology struct {
 	MaxPending     int
 	MessageTimeout time.Duration
 	MaxAttempts    int
-	// StatefulPending is MaxPending for a topology that turns out to keep state.
-	StatefulPending    int
+	// BulkPending is MaxPending for a topology with a bolt whose acks wait for a checkpoint or a server.
+	BulkPending        int
 	CheckpointInterval time.Duration
 	TraceRate          int
 	// Components has the spouts, then the bolts, each after all of its inputs.

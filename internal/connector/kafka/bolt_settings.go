@@ -45,7 +45,7 @@ func defineBolt(config *setting.Config) (component.Definition, error) {
 		return component.Definition{}, err
 	}
 	return component.Definition{
-		Description:  component.Description{Kind: component.KindBolt},
+		Description:  component.Description{Kind: component.KindBolt, Bulk: true},
 		OpenBolt:     func(ctx context.Context, _ component.Task) (component.Bolt, error) { return openBolt(ctx, config) },
 		WholeBatches: true,
 	}, nil

@@ -13,6 +13,7 @@ type Metrics struct {
 	Time       time.Time          `json:"time"`
 	Seconds    float64            `json:"seconds" doc:"What the recent figures span: about the last ten"`
 	Epoch      uint64             `json:"epoch"`
+	Ended      bool               `json:"ended,omitempty" doc:"Its workers are gone, and these were their last figures"`
 	Ackers     int                `json:"ackers"`
 	MaxPending int                `json:"max_pending" doc:"As it is in force"`
 	Components []ComponentMetrics `json:"components" doc:"Each after all of its inputs"`

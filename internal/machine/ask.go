@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -60,9 +61,13 @@ func (a *Asker) FlushUsage(ctx context.Context, m *cluster.Machine, tenant strin
 }
 
 func (a *Asker) ask(ctx context.Context, m *cluster.Machine, method, path string, answer any) error {
+	return a.askWith(ctx, m, method, path, nil, answer)
+}
+
+func (a *Asker) askWith(ctx context.Context, m *cluster.Machine, method, path string, body []byte, answer any) error {
 	ctx, cancel := context.WithTimeout(ctx, askLimit)
 	defer cancel()
-	response, err := a.send(ctx, m, method, path, nil)
+	response, err := a.send(ctx, m, method, path, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}

@@ -64,6 +64,7 @@ type Machine struct {
 	listener net.Listener
 	presence *presence
 	logs     *logShelf
+	records  records
 	tenants  *tenants
 
 	// shares is by run. Only Run changes it.
@@ -201,6 +202,7 @@ func (m *Machine) apply(ctx context.Context, update *cluster.Update) {
 		}
 	}
 	m.logs.sweep(update)
+	m.records.sweep(update)
 }
 
 func (m *Machine) isHere(w cluster.Placed) bool { return w.Session == m.session }

@@ -13,6 +13,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/cluster"
 	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/internal/connector/web"
+	"github.com/shamal-stream/shamal/internal/recorder"
 	"github.com/shamal-stream/shamal/internal/supervisor"
 	"github.com/shamal-stream/shamal/internal/topology"
 	"github.com/shamal-stream/shamal/internal/wall"
@@ -51,6 +52,7 @@ func (s *share) prepare(ctx context.Context) (*supervisor.Group, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.recorded = recorder.Run{Topology: t, Descriptions: checked.Descriptions, Machine: config.Name}
 	settings := config.Vetter.Settings(s.key.Tenant)
 	settings.Grants = s.grants
 	var account *os.File
@@ -58,7 +60,7 @@ func (s *share) prepare(ctx context.Context) (*supervisor.Group, error) {
 		account = s.tenant.cpu.File()
 	}
 	return supervisor.New(supervisor.Config{
-		Topology: t, Checked: checked, Settings: settings, Redactor: s.redactor,
+		Topology: t, Checked: checked, Settings: settings, Redactor: s.redactor, Traced: s.record.traces.Add,
 		Positions: &s.cursors.table, DeadLetters: rationedLetters{s},
 		State: rationedState{config.Store.State(s.topology).For(s.key.Run), s}, ScratchDir: s.machine.workDir(s.key.Run),
 		Services: map[string]component.Service{web.RelayMethod: newRelay(s, t).serve},

@@ -49,6 +49,7 @@ func (m *Machine) serve(ctx context.Context) error {
 	routes.HandleFunc("POST /v1/usage", m.serveFlush)
 	routes.HandleFunc("POST /v1/runs/{run}/requests/{spout}/{task}", m.serveRequest)
 	routes.HandleFunc("POST /v1/runs/{run}/replies", m.serveReplies)
+	m.records.route(routes)
 	server := &http.Server{
 		Handler: routes, ReadHeaderTimeout: 5 * time.Second, WriteTimeout: writeLimit, IdleTimeout: 2 * time.Minute,
 		ErrorLog: log.New(io.Discard, "", 0), // A probe of the port is not news.

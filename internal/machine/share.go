@@ -13,6 +13,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/console"
 	"github.com/shamal-stream/shamal/internal/grant"
 	"github.com/shamal-stream/shamal/internal/logbook"
+	"github.com/shamal-stream/shamal/internal/recorder"
 	"github.com/shamal-stream/shamal/internal/secret"
 	"github.com/shamal-stream/shamal/internal/supervisor"
 	"github.com/shamal-stream/shamal/internal/vet"
@@ -28,6 +29,7 @@ type share struct {
 	plan     cluster.Plan
 	workers  []int
 	book     *logbook.Book
+	record   *record
 	// log goes to the topology's log, where its owner reads it.
 	log     *zap.Logger
 	dismiss context.CancelFunc
@@ -43,6 +45,9 @@ type share struct {
 	// Only the share's own goroutine uses these.
 	report  cluster.Report
 	cursors *cursors
+	// recorded is what the workers run, and stopRecording is set once they have started.
+	recorded      recorder.Run
+	stopRecording func()
 	// tenant and redactor are set before there are workers.
 	tenant   *tenant
 	redactor *secret.Redactor
@@ -66,7 +71,7 @@ var (
 func (m *Machine) startShare(ctx context.Context, t *cluster.Topology, run *cluster.Run) *share {
 	s := &share{
 		machine: m, key: cluster.ShareKey{Key: t.Key, Run: run.ID, Machine: m.config.Name},
-		topology: t, plan: run.Plan, changed: make(chan struct{}, 1),
+		topology: t, plan: run.Plan, record: m.records.open(t), changed: make(chan struct{}, 1),
 	}
 	for index, w := range run.Workers {
 		if m.isHere(w) {
@@ -151,6 +156,9 @@ func (s *share) supervise(ctx context.Context, group *supervisor.Group) error {
 	background.Go(func() { stop(group.Run(running)) })
 	stop(s.steer(running, group))
 	background.Wait()
+	if s.stopRecording != nil {
+		s.stopRecording()
+	}
 	err := context.Cause(running)
 	if !errors.Is(err, cluster.ErrFenced) && !errors.Is(err, errReplaced) {
 		s.saveLastCursors(ctx)

@@ -92,6 +92,8 @@ func (s *share) standBy(ctx context.Context, group *supervisor.Group) error {
 				return err
 			}
 			group.SetActive(o.Active)
+			s.recorded.Epoch = o.Epoch
+			s.stopRecording = s.record.figures.Record(group, s.recorded)
 			group.Start(peersOf(o.Run))
 			s.log.Info("starting", zap.Int("version", s.plan.Version), zap.Uint64("epoch", o.Epoch), zap.Ints("workers", s.workers))
 			return nil

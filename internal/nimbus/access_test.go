@@ -56,6 +56,12 @@ var rules = map[string]rule{
 
 	"GET /topologies/{name}/state/{bolt}": {least: "viewer"},
 
+	"GET /topologies/{name}/metrics":     {least: "viewer"},
+	"GET /topologies/{name}/history":     {least: "viewer"},
+	"GET /topologies/{name}/advice":      {least: "viewer"},
+	"GET /topologies/{name}/traces":      {least: "viewer"},
+	"GET /topologies/{name}/traces/{id}": {least: "viewer"},
+
 	"POST /ingest/{tenant}/{topology}/{spout}": {least: noRole},
 
 	"GET /secrets":           {least: "viewer"},
@@ -68,6 +74,10 @@ var rules = map[string]rule{
 	"DELETE /tokens/{id}": {least: "admin"},
 	"GET /usage":          {least: "admin"},
 	"GET /audit":          {least: "admin"},
+
+	"GET /whoami":                   {least: "viewer"},
+	"GET /tenant/holdings":          {least: "viewer"},
+	"GET /topologies/{name}/source": {least: "deployer"},
 
 	"GET /tenants":                 {least: "operator"},
 	"POST /tenants/{name}":         {least: "operator", name: "fresh", loggedIn: "fresh"},
@@ -111,6 +121,7 @@ func newEstate(t *testing.T) *estate {
 	e.change = decoded[api.Change](admin.call("PUT /topologies/x", using("x"))).ID
 	c.naming("acme").storeLetters("x", "step")
 	c.storeState(cluster.Key{Tenant: "acme", Name: "x"})
+	c.storeTrace(cluster.Key{Tenant: "acme", Name: "x"})
 	c.succeeds(c.store.SetDrained(ctx, "x", true))
 	return e
 }
@@ -137,6 +148,8 @@ func (e *estate) attempt(who caller, route string, op operation) answer {
 	id, body := e.change, cmp.Or(rules[route].body, leastBody(op))
 	if strings.Contains(route, "/tokens") {
 		id = e.spareToken
+	} else if op.OperationID == "get-trace" {
+		id = tracedID.String()
 	} else if op.OperationID == "upload-module" {
 		body = e.module(1)
 	}

@@ -202,12 +202,14 @@ func TestAnswersMatchTheDocument(t *testing.T) {
 	id := decoded[api.Change](c.call("PUT /topologies/x", using("x"))).ID
 	c.storeLetters("x", "step")
 	c.storeState(cluster.Key{Tenant: cluster.DefaultTenant, Name: "x"})
+	c.storeTrace(cluster.Key{Tenant: cluster.DefaultTenant, Name: "x"})
 	c.as("other")
 	c.holding(api.Viewer)
 	c.call("PUT /secrets/x", api.SecretValue{Value: "value"}).ok()
 	for route, op := range c.operations() {
 		if strings.HasPrefix(route, "GET") {
-			a := c.call(named(strings.Replace(route, "{id}", id, 1), "x"), nil).ok()
+			path := strings.NewReplacer("traces/{id}", "traces/"+tracedID.String(), "{id}", id).Replace(route)
+			a := c.call(named(path, "x"), nil).ok()
 			value, err := jsonschema.UnmarshalJSON(bytes.NewReader(a.body))
 			c.succeeds(err)
 			if err := c.compile(op.Responses["200"].Content["application/json"].Schema.Ref).Validate(value); err != nil {

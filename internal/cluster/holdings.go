@@ -1,0 +1,21 @@
+package cluster
+
+import (
+	"context"
+
+	"github.com/shamal-stream/shamal/internal/api"
+)
+
+// Holdings counts a tenant's topologies and storage as its quota does.
+func (s *Store) Holdings(ctx context.Context, tenant string) (api.Holdings, error) {
+	all, err := s.Topologies(ctx, tenant)
+	if err != nil {
+		return api.Holdings{}, err
+	}
+	var held claim
+	for _, t := range all {
+		held.add(t)
+	}
+	stored, err := s.StoredBytes(ctx, tenant)
+	return api.Holdings{Memory: held.memory, Workers: held.workers, Topologies: held.topologies, Stored: stored}, err
+}

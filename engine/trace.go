@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"strings"
 	"sync"
 	"time"
@@ -17,7 +18,8 @@ const tracedBit = 1 << (sequenceBits - 1)
 
 // These bound what is kept between two calls of TakeEvents, and of one tuple.
 const (
-	maxFailures, maxFlights, maxHops = 128, 512, 2048
+	maxFailures, maxFlights, maxHops = 128, 1024, 2048
+	maxFollowedFailures              = 4 * maxFailures
 	maxChildren                      = 32
 	maxPreview                       = 256
 	maxTracedReason                  = 512
@@ -112,31 +114,52 @@ func endStep(step *measure.Step, f *failure) {
 	}
 }
 
+// followed stands for the unsampled flight of a message whose failure was recorded.
+// Its ack is recorded too, or the message would seem to be replaying for ever. It is never written.
+var followed = new(measure.Flight)
+
+func (s *source) newFlight(m *message, start time.Time) *measure.Flight {
+	flight := &measure.Flight{
+		Message: measure.ID(m.root), Root: measure.ID(m.root), Number: 1, Origin: s.originOf(m), Step: s.worker.newStep(s.node, s.index, m.tuple(), start),
+	}
+	if h := m.history; h != nil {
+		flight.Message, flight.Number = cmp.Or(h.id, flight.Message), h.failures+1
+	}
+	return flight
+}
+
 func (s *source) beginFlight(m *message, to []*outbox) {
-	m.traced = &measure.Flight{
-		Message: measure.ID(m.root), Root: measure.ID(m.root), Number: 1, Origin: s.originOf(m), Step: s.worker.newStep(s.node, s.index, m.tuple(), time.Now()),
-	}
-	if h := m.history; h != nil && h.id != 0 {
-		m.traced.Message, m.traced.Number = h.id, h.failures+1
-	}
+	m.traced = s.newFlight(m, time.Now())
 	s.worker.noteChildren(&m.traced.Step, m.root, to)
 }
 
 // endFlight takes nil for one that was acked.
 func (s *source) endFlight(m *message, f *failure) {
-	t := &s.worker.tracer
-	endStep(&m.traced.Step, f)
-	keep(t, &t.events.Flights, maxFlights, func() measure.Flight { return *m.traced })
-	m.traced = nil
+	t, flight := &s.worker.tracer, m.traced
+	if m.traced = nil; flight == followed && f != nil {
+		return // Its failure says all that is known.
+	}
+	keep(t, &t.events.Flights, maxFlights, func() measure.Flight {
+		if flight == followed {
+			flight = s.newFlight(m, epoch.Add(m.launched))
+			flight.Unsampled = true
+		}
+		if endStep(&flight.Step, f); f != nil {
+			m.history.id = flight.Message
+		}
+		return *flight
+	})
 }
 
 // noteFailure follows the record of a message's last failure in its history.
 func (s *source) noteFailure(m *message, dead bool, now time.Time) {
-	h, t := m.history, &s.worker.tracer
-	if s.failed[h.last.cause]++; h.id == 0 {
-		h.id = measure.ID(m.root)
+	h, t, limit := m.history, &s.worker.tracer, maxFailures
+	// In a flood, a story that has begun is finished before another is.
+	if s.failed[h.last.cause]++; h.id != 0 {
+		limit = maxFollowedFailures
 	}
-	keep(t, &t.events.Failures, maxFailures, func() measure.Failure {
+	keep(t, &t.events.Failures, limit, func() measure.Failure {
+		h.id = cmp.Or(h.id, measure.ID(m.root))
 		f := measure.Failure{
 			Time: now, Message: h.id, Root: measure.ID(m.root), Source: s.node.Name, Origin: s.originOf(m), Flight: max(h.failures, 1), Attempt: h.attempts,
 			Task: h.last.task, Cause: h.last.cause.String(), Error: clipTo(h.last.reason, maxTracedReason), DeadLetter: dead,
@@ -154,6 +177,9 @@ func (s *source) noteFailure(m *message, dead bool, now time.Time) {
 		}
 		return f
 	})
+	if h.id != 0 && !dead {
+		m.traced = followed
+	}
 }
 
 func later(a, b time.Time) time.Time {

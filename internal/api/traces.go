@@ -40,7 +40,7 @@ type Trace struct {
 	Unreachable []string  `json:"unreachable,omitempty"`
 }
 
-// Attempt is one flight. It has a failure, a tree, or both.
+// Attempt is one flight. One with neither a failure nor a tree was acked, and not sampled.
 type Attempt struct {
 	Flight  int              `json:"flight" doc:"From 1"`
 	Root    measure.ID       `json:"root"`

@@ -33,7 +33,7 @@ type Events struct {
 // recorded, except that in a flood some are left out.
 type Failure struct {
 	Time time.Time `json:"time"`
-	// Message is the root of its first flight.
+	// Message is the root of its first flight that was recorded.
 	Message ID     `json:"message"`
 	Root    ID     `json:"root"`
 	Source  string `json:"source" doc:"The spout, or the bolt whose result it is"`
@@ -61,6 +61,8 @@ type Flight struct {
 	Root    ID     `json:"root"`
 	Number  int    `json:"flight" doc:"From 1"`
 	Origin  string `json:"origin,omitempty"`
+	// Unsampled marks the ack of a message that had failed. It has no children, and no hops.
+	Unsampled bool `json:"unsampled,omitempty"`
 	Step
 }
 

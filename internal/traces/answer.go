@@ -14,6 +14,9 @@ const (
 	MaxLimit     = 1000
 )
 
+// MaxRoots is how many trees a Question can ask for.
+const MaxRoots = 256
+
 // Query picks the messages of a list.
 type Query struct {
 	Failed bool `json:"failed,omitempty"`
@@ -66,7 +69,7 @@ func (s *Store) Answer(q Question) (a Answer) {
 		message := s.entry(key{id: *q.Message})
 		a.Failures, a.Flights = slices.Clone(message.Failures), slices.Clone(message.Flights)
 	}
-	for _, root := range q.Roots[:min(len(q.Roots), maxAttempts)] {
+	for _, root := range q.Roots[:min(len(q.Roots), MaxRoots)] {
 		a.Hops = append(a.Hops, s.entry(key{id: root, isTree: true}).Hops...)
 	}
 	for _, root := range q.Keep {

@@ -40,11 +40,7 @@ func Find(ctx context.Context, ask Ask, id measure.ID) (api.Trace, error) {
 	if len(message.Failures)+len(message.Flights) == 0 {
 		return api.Trace{Unreachable: unreachable}, ErrNotFound
 	}
-	message.Flights = message.Flights[max(0, len(message.Flights)-maxAttempts):]
-	var second Question
-	for _, f := range message.Flights {
-		second.Roots = append(second.Roots, f.Root)
-	}
+	second := Question{Roots: rootsOf(message.Flights)}
 	if hasFailed(message) {
 		second.Keep = second.Roots
 	}
@@ -114,7 +110,9 @@ func attemptsOf(message measure.Events) []api.Attempt {
 		return &attempts[i]
 	}
 	for _, f := range message.Flights {
-		attempt(f.Number, f.Root).Tree = treeOf(f, message.Hops)
+		if a := attempt(f.Number, f.Root); !f.Unsampled {
+			a.Tree = Tree(f, message.Hops)
+		}
 	}
 	for _, f := range message.Failures {
 		attempt(f.Flight, f.Root).Failure = &f

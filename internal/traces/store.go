@@ -96,16 +96,26 @@ func withAttempt[T any](attempts []T, next T, same func(T) bool) []T {
 func (s *Store) fileMessage(message *entry) {
 	on := healthy
 	if hasFailed(message.Events) {
-		if on = failedOnly; len(message.Flights) > 0 {
+		if on = failedOnly; len(rootsOf(message.Flights)) > 0 {
 			on = troubled
 		}
 	}
 	s.file(message, on, sizeOf(message.Events))
 	if on == troubled {
-		for _, f := range message.Flights {
-			s.keepTree(f.Root)
+		for _, root := range rootsOf(message.Flights) {
+			s.keepTree(root)
 		}
 	}
+}
+
+// rootsOf has the roots of the flights that have trees.
+func rootsOf(flights []measure.Flight) (roots []measure.ID) {
+	for _, f := range flights {
+		if !f.Unsampled {
+			roots = append(roots, f.Root)
+		}
+	}
+	return roots
 }
 
 // keepTree also serves the hops that are yet to come.

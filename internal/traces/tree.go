@@ -15,7 +15,8 @@ type walk struct {
 	nodes []api.Node
 }
 
-func treeOf(f measure.Flight, hops []measure.Hop) []api.Node {
+// Tree joins a flight to those of the hops that are its own.
+func Tree(f measure.Flight, hops []measure.Hop) []api.Node {
 	w := walk{hops: map[measure.ID]measure.Step{}, seen: map[measure.ID]bool{}}
 	for _, hop := range hops {
 		if hop.Root == f.Root {

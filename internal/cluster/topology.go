@@ -87,6 +87,8 @@ type Plan struct {
 	Modules []string `json:"modules,omitempty"`
 	// Secrets has the name of each that it uses.
 	Secrets []string `json:"secrets,omitempty"`
+	// Cooldown is the shortest of its bolts with autoscale, or 0 if it has none.
+	Cooldown time.Duration `json:"cooldown,omitempty"`
 }
 
 // Stop is how a run is to end.

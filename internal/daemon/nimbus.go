@@ -36,7 +36,8 @@ func runNimbus(ctx context.Context, config *Config, api nimbus.Config) error {
 	defer leading.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	leading.Go(func() { leader.Run(ctx, store, config.Name, config.Lease, config.Log) })
+	autoscale := func(term context.Context) { nimbus.Autoscale(term, nimbus.Config{Store: store, Log: config.Log}) }
+	leading.Go(func() { leader.Run(ctx, store, config.Name, config.Lease, config.Log, autoscale) })
 
 	role := config.Nimbus
 	api.Vetter, api.MaxModuleSize, api.SpoolDir, api.Closing, api.Log = config.Vetter, role.MaxModuleSize, config.DataDir, ctx.Done(), config.Log

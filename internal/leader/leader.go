@@ -23,12 +23,15 @@ import (
 const concurrentWrites = 32
 
 // Run stands for election, and leads whenever it wins, until ctx ends. Another
-// takes over within lease of this one's death.
-func Run(ctx context.Context, store *cluster.Store, name string, lease time.Duration, log *zap.Logger) {
+// takes over within lease of this one's death. besides runs for each term.
+func Run(ctx context.Context, store *cluster.Store, name string, lease time.Duration, log *zap.Logger, besides func(term context.Context)) {
 	complaints := rate.Sometimes{Interval: 30 * time.Second}
 	for ctx.Err() == nil {
 		err := store.Lead(ctx, name, lease, func(term context.Context, writer *cluster.Term) {
 			log.Info("this nimbus is the leader")
+			var duties sync.WaitGroup
+			defer duties.Wait()
+			duties.Go(func() { besides(term) })
 			l := &leader{term: writer, log: log, world: newWorld(), due: map[cluster.Key]bool{}, later: map[cluster.Key]time.Time{}}
 			if l.lead(term, store); ctx.Err() == nil {
 				log.Warn("this nimbus is no longer the leader, since its lease was not renewed in time")

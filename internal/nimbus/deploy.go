@@ -43,9 +43,10 @@ func (s *server) deploy(ctx context.Context, tenant string, in *order[api.Deploy
 			return err
 		}
 		e.AddVersion(v)
+		plan, err := s.firstPlan(ctx, e.Topology, v, t)
 		setActive(e.Topology, c, !in.Body.Inactive)
-		want(e.Topology, c, planOf(v, t, nil))
-		return nil
+		want(e.Topology, c, plan)
+		return err
 	})
 }
 
@@ -104,7 +105,7 @@ func pinModules(ctx context.Context, e *cluster.Edit, t *topology.Topology, give
 
 func planOf(v *cluster.Version, t *topology.Topology, shape []string) cluster.Plan {
 	return cluster.Plan{
-		Version: v.Number, Shape: shape, Workers: t.Workers, WorkerMemory: t.WorkerMemory,
+		Version: v.Number, Shape: shape, Workers: t.Workers, WorkerMemory: t.WorkerMemory, Cooldown: shortestCooldown(t),
 		DrainLimit: t.MessageTimeout + topology.DrainSlack, Modules: slices.Compact(slices.Sorted(maps.Values(v.Modules))), Secrets: t.SecretNames(),
 	}
 }

@@ -88,7 +88,7 @@ func (s *server) change(ctx context.Context, key cluster.Key, action string, edi
 		if err := edit(e, &c); err != nil {
 			return err
 		}
-		if c.Version != 0 {
+		if c.Version != 0 && cluster.AuditOf(ctx).Token != autoscaler { // Its entry says why.
 			note(ctx, strings.Join(slices.Concat([]string{fmt.Sprint("version ", c.Version)}, e.Want.Shape, e.Want.Modules), " "))
 		}
 		e.Changes = append(e.Changes, c)

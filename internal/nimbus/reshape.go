@@ -30,22 +30,26 @@ func (s *server) load(ctx context.Context, t *cluster.Topology, number int, shap
 
 func (s *server) rebalance(ctx context.Context, tenant string, in *order[api.Rebalance]) (*reply[api.Change], error) {
 	return s.change(ctx, in.key(tenant), cluster.ActionRebalance, func(e *cluster.Edit, c *cluster.Change) error {
-		v, now, err := s.load(ctx, e.Topology, e.Want.Version, e.Want.Shape)
-		if err != nil {
-			return err
-		}
-		shape, err := reshape(now, slices.Clone(e.Want.Shape), &in.Body)
-		if err != nil {
-			return err
-		}
-		reshaped, err := v.Parse(e.Name, shape)
-		if fault, ok := errors.AsType[*topology.Error](err); ok && fault.Set != "" { // The user wrote no --set.
-			return api.Errorf(api.BadRequest, "cannot rebalance %q: %s", e.Name, fault.Message)
-		} else if err == nil {
-			want(e.Topology, c, planOf(v, reshaped, shape))
-		}
-		return err
+		return s.reshapeTo(ctx, e, c, &in.Body)
 	})
+}
+
+func (s *server) reshapeTo(ctx context.Context, e *cluster.Edit, c *cluster.Change, order *api.Rebalance) error {
+	v, now, err := s.load(ctx, e.Topology, e.Want.Version, e.Want.Shape)
+	if err != nil {
+		return err
+	}
+	shape, err := reshape(now, slices.Clone(e.Want.Shape), order)
+	if err != nil {
+		return err
+	}
+	reshaped, err := v.Parse(e.Name, shape)
+	if fault, ok := errors.AsType[*topology.Error](err); ok && fault.Set != "" { // The user wrote no --set.
+		return api.Errorf(api.BadRequest, "cannot rebalance %q: %s", e.Name, fault.Message)
+	} else if err == nil {
+		want(e.Topology, c, planOf(v, reshaped, shape))
+	}
+	return err
 }
 
 // reshape adds a rebalance to a shape. A spout keeps its tasks if it can, since they own its cursors.

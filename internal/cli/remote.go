@@ -29,7 +29,7 @@ type remoteAction func(ctx context.Context, r *remote, args []string) error
 
 func (a *app) clientCommands() []*cobra.Command {
 	return []*cobra.Command{
-		a.moduleCommand(), a.deployCommand(), a.listCommand(), a.statusCommand(), a.adviseCommand(), a.logsCommand(),
+		a.moduleCommand(), a.deployCommand(), a.listCommand(), a.statusCommand(), a.metricsCommand(), a.adviseCommand(), a.logsCommand(),
 		a.activateCommand(), a.deactivateCommand(), a.rebalanceCommand(), a.rollbackCommand(), a.killCommand(),
 		a.traceCommand(), a.deadLettersCommand(), a.stateCommand(), a.machineCommand(), a.tenantCommand(), a.tokenCommand(), a.secretCommand(),
 	}

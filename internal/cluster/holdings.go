@@ -12,10 +12,7 @@ func (s *Store) Holdings(ctx context.Context, tenant string) (api.Holdings, erro
 	if err != nil {
 		return api.Holdings{}, err
 	}
-	var held claim
-	for _, t := range all {
-		held.add(t)
-	}
-	stored, err := s.StoredBytes(ctx, tenant)
-	return api.Holdings{Memory: held.memory, Workers: held.workers, Topologies: held.topologies, Stored: stored}, err
+	held := Claimed(all)
+	held.Stored, err = s.StoredBytes(ctx, tenant)
+	return held, err
 }

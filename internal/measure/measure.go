@@ -129,6 +129,7 @@ type Worker struct {
 	AckerWait float64 `json:"acker_wait_seconds" doc:"What executors spent waiting for their turn at a ledger"`
 	Memory    int64   `json:"memory_bytes" doc:"Resident"`
 	Cores     int     `json:"cores" doc:"That it may use"`
+	Restarts  int     `json:"restarts,omitempty" doc:"Processes that were replaced within the epoch"`
 }
 
 // Reading is some workers' figures at one moment, counted from the start of their run.

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -18,6 +19,9 @@ import (
 )
 
 const hidden = "a-value-that-must-not-show"
+
+// startOfToken tells a token from the name of a series, which has the same prefix and goes on in lower case.
+var startOfToken = regexp.MustCompile(cluster.TokenPrefix + "[^a-z]")
 
 // rule is who may use a route, and a request to it that succeeds.
 type rule struct {
@@ -61,6 +65,8 @@ var rules = map[string]rule{
 	"GET /topologies/{name}/advice":      {least: "viewer"},
 	"GET /topologies/{name}/traces":      {least: "viewer"},
 	"GET /topologies/{name}/traces/{id}": {least: "viewer"},
+
+	"GET /metrics": {least: "viewer"},
 
 	"POST /ingest/{tenant}/{topology}/{spout}": {least: noRole},
 
@@ -155,7 +161,7 @@ func (e *estate) attempt(who caller, route string, op operation) answer {
 	}
 	a := who.call(named(strings.Replace(route, "{id}", id, 1), cmp.Or(rules[route].name, "x")), body)
 	givesToken := a.status/100 == 2 && (op.OperationID == "create-token" || op.OperationID == "create-tenant")
-	if bytes.Contains(a.body, []byte(hidden)) || bytes.Contains(a.body, []byte(e.token)) || bytes.Contains(a.body, []byte(cluster.TokenPrefix)) != givesToken {
+	if bytes.Contains(a.body, []byte(hidden)) || bytes.Contains(a.body, []byte(e.token)) || startOfToken.Match(a.body) != givesToken {
 		e.Errorf("%s shows %s", route, a.body)
 	}
 	return a

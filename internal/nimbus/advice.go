@@ -22,6 +22,12 @@ func (s *server) adviceOf(ctx context.Context, t *cluster.Topology) (api.Advice,
 
 // roomOf has the machines that take workers, or have the topology's.
 func (s *server) roomOf(ctx context.Context, t *cluster.Topology) (room advise.Room, err error) {
+	plan := shownPlan(t)
+	v, err := s.Store.Version(ctx, t, plan.Version)
+	if v == nil {
+		return room, err
+	}
+	room.WorkerMemory, room.File, room.Set = plan.WorkerMemory, v.File, slices.Concat(v.Set, plan.Shape)
 	machines, err := s.machines(ctx)
 	if err != nil {
 		return room, err
@@ -49,8 +55,8 @@ func (s *server) roomOf(ctx context.Context, t *cluster.Topology) (room advise.R
 	if tenant == nil {
 		return room, err
 	}
-	held, err := s.Store.Holdings(ctx, t.Tenant)
-	quota := tenant.Quota
+	owned, err := s.Store.Topologies(ctx, t.Tenant)
+	held, quota := cluster.Claimed(owned), tenant.Quota
 	room.CPUQuota = quota.CPU
 	room.WorkersAtQuota = quota.Workers > 0 && held.Workers >= quota.Workers || quota.Memory > 0 && held.Memory+t.Want.WorkerMemory > quota.Memory
 	return room, err

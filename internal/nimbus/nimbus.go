@@ -78,6 +78,7 @@ func Handler(config Config) http.Handler {
 	s.tokenRoutes()
 	s.secretRoutes()
 	s.journalRoutes()
+	s.scrapeRoute(routes)
 	s.ingestRoute(routes)
 	document := sync.OnceValue(func() []byte {
 		text, _ := json.Marshal(s.api.OpenAPI()) // A test holds it to be valid.

@@ -207,7 +207,9 @@ func TestAnswersMatchTheDocument(t *testing.T) {
 	c.holding(api.Viewer)
 	c.call("PUT /secrets/x", api.SecretValue{Value: "value"}).ok()
 	for route, op := range c.operations() {
-		if strings.HasPrefix(route, "GET") {
+		if op.Responses["200"].Content["text/plain"].Schema != nil {
+			c.scrape(strings.TrimPrefix(route, "GET ")) // It must parse.
+		} else if strings.HasPrefix(route, "GET") {
 			path := strings.NewReplacer("traces/{id}", "traces/"+tracedID.String(), "{id}", id).Replace(route)
 			a := c.call(named(path, "x"), nil).ok()
 			value, err := jsonschema.UnmarshalJSON(bytes.NewReader(a.body))

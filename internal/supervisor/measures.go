@@ -13,8 +13,12 @@ import (
 func (g *Group) Measure() measure.Reading {
 	all := measure.Reading{Time: time.Now()}
 	for _, s := range g.slots {
-		r := s.snapshot().reading
-		all.Workers, all.Tasks = append(all.Workers, r.Workers...), append(all.Tasks, r.Tasks...)
+		state := s.snapshot()
+		for _, w := range state.reading.Workers {
+			w.Restarts = state.worker.Restarts
+			all.Workers = append(all.Workers, w)
+		}
+		all.Tasks = append(all.Tasks, state.reading.Tasks...)
 	}
 	return all
 }

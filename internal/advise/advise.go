@@ -103,7 +103,9 @@ func (s *study) whereFailuresAre() string {
 
 // slowSpout is a spout that is never held back, and never rests.
 func (s *study) slowSpout() *api.Advice {
-	p := s.busiest(func(p *part) bool { return p.isSpout() && p.Capacity >= saturated && p.Recent.Emitted > 0 && !p.waits() })
+	p := s.busiest(func(p *part) bool {
+		return p.isSpout() && p.Capacity >= saturated && p.Recent.Emitted > 0 && !p.waits()
+	})
 	if p == nil {
 		return nil
 	}

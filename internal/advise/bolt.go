@@ -1,6 +1,7 @@
 package advise
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -17,10 +18,15 @@ const growth = 4
 // slowBolt is the busy bolt that others wait for. One that is itself held back is
 // not busy meanwhile, so back-pressure leads down to its cause.
 func (s *study) slowBolt() *api.Advice {
-	p := s.busiest(s.holdsUp)
-	if p == nil {
+	suspects := slices.DeleteFunc(slices.Clone(s.parts), func(p *part) bool { return !s.holdsUp(p) })
+	if len(suspects) == 0 {
 		return nil
 	}
+	// Of several that are busy, tuples wait longest at the one that cannot keep up.
+	backlog := func(p *part) float64 { return float64(p.Levels.Queued) / float64(max(p.Recent.Executed, 1)) }
+	p := slices.MaxFunc(suspects, func(a, b *part) int {
+		return cmp.Or(cmp.Compare(backlog(a), backlog(b)), cmp.Compare(a.Capacity, b.Capacity))
+	})
 	if p.Recent.Executed == 0 {
 		return &api.Advice{
 			Kind: api.BottleneckNone, Component: p.Name, Summary: p.label() + " is busy, but has finished no tuple of late.",
@@ -41,7 +47,8 @@ func (s *study) slowBolt() *api.Advice {
 // holdsUp needs more than a busy bolt: one that pays for each call, as for a sync, is busy at any rate of input.
 func (s *study) holdsUp(p *part) bool {
 	from := s.mostHeld(p)
-	if from == nil {
+	// The file bolt syncs once for all that is queued, so until its queue is full it is the window that limits it.
+	if from == nil || p.Uses == "file" && !s.isBackedUp(p) {
 		return false
 	}
 	if from.held() < noticeable {
@@ -50,6 +57,11 @@ func (s *study) holdsUp(p *part) bool {
 	// It is measured against the time in which there was input, which is less than all after a start or in bursts.
 	const nearly, least = 0.7, 0.3
 	return p.Capacity >= max(least, nearly*min(from.held()+from.Capacity, 1))
+}
+
+// isBackedUp reports whether anything upstream waits for room in a queue.
+func (s *study) isBackedUp(p *part) bool {
+	return slices.ContainsFunc(s.parts, func(from *part) bool { return p.feeders[from] && from.blocked >= noticeable })
 }
 
 // isFallingBehind sees a backlog of over a second that has yet to hold anything back.

@@ -20,7 +20,7 @@ const (
 
 // onCPU is for a component that computes, or waits for a core to do so.
 func (s *study) onCPU(p *part) *api.Advice {
-	each := fmt.Sprintf("it computes for %s a tuple", duration((p.Recent.Busy-p.Recent.Waiting)/float64(max(p.Recent.Executed, 1))))
+	each := fmt.Sprintf("a tuple takes it %s, with any wait for a core", duration((p.Recent.Busy-p.Recent.Waiting)/float64(max(p.Recent.Executed, 1))))
 	if p.isSpout() {
 		each = "it is seldom held back"
 	}

@@ -1,0 +1,129 @@
+// A topology as a live graph. dagre places it, once for each shape; the figures change in place.
+import { failures, handled, perSecond, runs } from "../figures.js";
+import { clip, percent, rate } from "../format.js";
+import { link } from "../route.js";
+import { Graph, layout } from "../vendor/dagre.js";
+import { useMemo } from "../vendor/hooks.js";
+import { el } from "../view.js";
+import { bottlenecks } from "./advice.js";
+import { loadTone } from "./blocks.js";
+import { useWidth } from "./width.js";
+
+/** @typedef {{x: number, y: number}} Point */
+/** @typedef {{from: number, to: number, input: number}} Link indexes of two components, and of the second's input */
+
+const box = { width: 164, height: 84 };
+const label = { width: 76, height: 32 };
+/** Below this, text is too small to read, and the graph scrolls instead. */
+const leastScale = 0.7;
+
+/** @type {(nodes: number, links: Link[], direction: "LR" | "TB") => {width: number, height: number, nodes: Point[], edges: (Point & {points: Point[]})[]}} */
+function place(nodes, links, direction) {
+  const graph = new Graph({ multigraph: true });
+  graph.setGraph({ rankdir: direction, nodesep: 36, ranksep: 30, edgesep: 16, marginx: 14, marginy: 22 });
+  const ids = Array.from({ length: nodes }, (_, index) => String(index));
+  ids.forEach((id) => graph.setNode(id, { ...box }));
+  links.forEach(({ from, to, input }) => graph.setEdge(ids[from], ids[to], { ...label, labelpos: "c" }, String(input)));
+  layout(graph);
+  const edges = links.map(({ from, to, input }) => graph.edge(ids[from], ids[to], String(input)));
+  return { width: graph.graph().width, height: graph.graph().height, nodes: ids.map((id) => graph.node(id)), edges };
+}
+
+/** @param {{metrics: Api.Metrics, advice?: Api.Advice}} props */
+export function TopologyGraph({ metrics, advice }) {
+  const [frame, room] = useWidth();
+  const { components } = metrics;
+  const indexes = new Map(components.map(({ name }, index) => [name, index]));
+  const links = components.flatMap(({ inputs = [] }, to) =>
+    inputs.map(({ from }, input) => ({ from: indexes.get(from) ?? to, to, input })),
+  );
+  const across = room > 640;
+  const placed = useMemo(() => place(components.length, links, across ? "LR" : "TB"), [JSON.stringify([components.length, links]), across]);
+  const scale = Math.min(1.1, Math.max(leastScale, room / placed.width));
+  const drawing = el(
+    "svg",
+    {
+      viewBox: `0 0 ${placed.width} ${placed.height}`,
+      width: Math.floor(placed.width * scale),
+      role: "group",
+      "aria-label": "Topology graph",
+    },
+    links.map((one, index) =>
+      edge(metrics, one, route(placed.nodes[one.from], placed.edges[index].points, placed.nodes[one.to], across), placed.edges[index]),
+    ),
+    components.map((one, index) => node(metrics, one, placed.nodes[index], advice?.component === one.name ? bottlenecks[advice.kind] : "")),
+  );
+  return el("div.graph", { ref: frame }, room > 0 && drawing);
+}
+
+/**
+ * A curve that leaves and enters the boxes square on, by way of dagre's points, and the arrowhead at its end.
+ * @type {(from: Point, points: Point[], to: Point, across: boolean) => {line: string, head: string}}
+ */
+function route(from, points, to, across) {
+  const [dx, dy] = across ? [1, 0] : [0, 1];
+  /** @type {(centre: Point, side: number, gap: number) => Point} */
+  const beside = ({ x, y }, side, gap) => ({ x: x + side * dx * (box.width / 2 + gap), y: y + side * dy * (box.height / 2 + gap) });
+  const end = beside(to, -1, 7);
+  const stops = [beside(from, 1, 0), ...points.slice(1, -1), end];
+  const curves = stops.slice(1).map((b, index) => {
+    const a = stops[index];
+    const [pullX, pullY] = [(dx * (b.x - a.x)) / 2, (dy * (b.y - a.y)) / 2];
+    return `C${a.x + pullX},${a.y + pullY} ${b.x - pullX},${b.y - pullY} ${b.x},${b.y}`;
+  });
+  return {
+    line: `M${stops[0].x},${stops[0].y} ${curves.join(" ")}`,
+    head: `M${end.x - 4.5 * dy},${end.y - 4.5 * dx} L${end.x + 7 * dx},${end.y + 7 * dy} L${end.x + 4.5 * dy},${end.y + 4.5 * dx} Z`,
+  };
+}
+
+/** @type {(metrics: Api.Metrics, link: Link, path: {line: string, head: string}, middle: Point) => import("../view.js").Content} */
+function edge(metrics, { to, input }, { line, head }, { x, y }) {
+  const bolt = metrics.components[to];
+  const { from, stream, grouping, fields } = /** @type {Api.Edge[]} */ (bolt.inputs)[input];
+  const flow = perSecond(metrics, bolt.recent.inputs?.[input]);
+  const how = fields?.length ? `by ${fields.join(", ")}` : grouping;
+  return el(
+    "g.edge",
+    { class: flow > 0 && "flowing" },
+    el("title", `${from} to ${bolt.name}: stream ${stream}, grouping ${grouping} ${fields?.join(", ") ?? ""}`),
+    el("path.line", { d: line, "stroke-width": 1.5 + Math.log10(1 + flow) * 0.7 }),
+    flow > 0 && el("path.pulse", { d: line }),
+    el("path.head", { d: head }),
+    el("rect", { x: x - label.width / 2 + 4, y: y - label.height / 2, width: label.width - 8, height: label.height, rx: 7 }),
+    el("text.rate", { x, y: y - 2 }, rate(flow)),
+    el("text.how", { x, y: y + 10 }, clip(stream === "default" ? how : stream, 12)),
+  );
+}
+
+/** @type {(metrics: Api.Metrics, component: Api.ComponentMetrics, centre: Point, bottleneck: string) => import("../view.js").Content} */
+function node(metrics, component, { x, y }, bottleneck) {
+  const { name, kind, recent, executors } = component;
+  const capacity = metrics.ended ? 0 : Math.min(component.capacity, 1);
+  const [flow, failing] = [rate(perSecond(metrics, handled(component, recent))), perSecond(metrics, failures(recent))];
+  const [left, right] = [12, box.width - 12];
+  const summary = `${kind} ${name}: ${flow}, ${percent(capacity)} busy${bottleneck && `, the bottleneck: ${bottleneck}`}`;
+  return el(
+    `a.node.${kind}`,
+    { key: name, href: link(["topologies", metrics.name, "components", name]), class: bottleneck && "bottleneck", "aria-label": summary },
+    el("title", summary),
+    el(
+      "g",
+      { transform: `translate(${x - box.width / 2} ${y - box.height / 2})` },
+      el("rect.box", { ...box, rx: 10 }),
+      el("text.name", { x: left, y: 22 }, clip(name, 14)),
+      el("text.detail.end", { x: right, y: 22 }, `×${executors.length}`),
+      el("text.detail", { x: left, y: 38 }, clip(`${kind} · ${runs(component)}`, 24)),
+      el("text.flow", { x: left, y: 61 }, flow),
+      failing > 0
+        ? el("text.detail.end.bad", { x: right, y: 61 }, `${rate(failing)} fail`)
+        : el("text.detail.end", { x: right, y: 61 }, `${percent(capacity)} busy`),
+      el("rect.track", { x: left, y: 69, width: right - left, height: 5, rx: 2.5 }),
+      el(`rect.load.${loadTone(capacity)}`, { x: left, y: 69, width: (right - left) * capacity, height: 5, rx: 2.5 }),
+      bottleneck && [
+        el("rect.flag", { x: 8, y: -13, width: box.width - 16, height: 19, rx: 9.5 }),
+        el("text.flagged", { x: box.width / 2, y: 0 }, `Bottleneck: ${bottleneck}`),
+      ],
+    ),
+  );
+}

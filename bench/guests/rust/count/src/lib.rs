@@ -3,27 +3,34 @@
 use std::collections::HashMap;
 
 use shamal::{Bolt, Output, Result, Stream, Task, Tuple, fields};
+use span::Span;
 
-struct Count(HashMap<String, u64>);
+#[derive(Default)]
+struct Count {
+    counts: HashMap<String, u64>,
+    span: Span,
+}
 
 impl Bolt for Count {
-    const STREAMS: &[Stream] = &[Stream::DEFAULT.fields(&["word", "count"])];
+    const STREAMS: &[Stream] = &[Stream::DEFAULT.fields(&["word", "count"]), span::STREAM];
 
     fn open(_: &mut Task) -> Result<Self> {
-        Ok(Count(HashMap::new()))
+        Ok(Count::default())
     }
 
     fn execute(&mut self, input: Tuple, _: &mut Output) -> Result {
+        self.span.touch();
         let word: &str = input.get("word")?;
-        match self.0.get_mut(word) {
+        match self.counts.get_mut(word) {
             Some(count) => *count += 1,
-            None => drop(self.0.insert(word.to_owned(), 1)),
+            None => drop(self.counts.insert(word.to_owned(), 1)),
         }
         Ok(())
     }
 
     fn finish(&mut self, out: &mut Output) -> Result {
-        for (word, count) in &self.0 {
+        self.span.finish(out);
+        for (word, count) in &self.counts {
             out.emit(fields! { "word": word.as_str(), "count": *count });
         }
         Ok(())

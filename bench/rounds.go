@@ -1,0 +1,150 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"time"
+)
+
+const (
+	// warmJIT is the share of a pass that a warm JVM may spend compiling.
+	warmJIT = 0.1
+	// passTimeout ends a contender that hangs.
+	passTimeout = 5 * time.Minute
+	// leastTCPBytes for each message is less than any contender needs to send a share of them.
+	leastTCPBytes = 2
+)
+
+// entry is a contender with a job, and the row that gets its figures.
+type entry struct {
+	*row
+	who   contender
+	job   job
+	input *input
+	// candidates are the settings to choose between.
+	candidates []settings
+}
+
+// pass runs the job once, and checks its output.
+func (e *entry) pass(ctx context.Context) (sample, error) {
+	ctx, cancel := context.WithTimeout(ctx, passTimeout)
+	defer cancel()
+	asked, sent := time.Now(), loopbackBytes()
+	o, err := e.who.run(ctx, e.job)
+	sent = loopbackBytes() - sent
+	if err == nil {
+		err = o.check(e.job, e.input.want)
+	}
+	if err != nil {
+		return sample{}, err
+	}
+	if e.job.Workers > 1 && sent < leastTCPBytes*e.job.Messages {
+		return sample{}, fmt.Errorf("its workers did not use TCP: loopback carried %d bytes for %d messages", sent, e.job.Messages)
+	}
+	seconds := time.Duration(o.Last - o.First).Seconds()
+	s := sample{
+		Seconds: seconds, PerSecond: float64(e.input.units) / seconds, CPUSeconds: o.CPUSeconds, JITShare: o.JITSeconds / seconds,
+		PeakMiB: float64(o.peakBytes) / (1 << 20), LoopbackMiB: float64(sent) / (1 << 20),
+		StartSeconds: time.Unix(0, o.First).Sub(asked).Seconds(), Launched: !o.launched.IsZero(),
+	}
+	if e.job.Rate > 0 {
+		s.P50Millis, s.P99Millis = percentile(o.Latencies, 50)/1000, percentile(o.Latencies, 99)/1000
+	}
+	return s, nil
+}
+
+// warm repeats the job until the JIT is quiet or time is up, and returns the passes.
+func (e *entry) warm(ctx context.Context, limit time.Duration) (passes []sample, _ error) {
+	for spent := 0.0; ; {
+		s, err := e.pass(ctx)
+		if err != nil {
+			return nil, err
+		}
+		log.Printf("%s: warm-up: %s", e.row, s)
+		if passes = append(passes, s); e.FirstPass == nil {
+			e.FirstPass = &s
+		}
+		if spent += s.Seconds; s.JITShare <= warmJIT || spent >= limit.Seconds() {
+			return passes, nil
+		}
+	}
+}
+
+// tune gives each candidate warm passes, and leaves the contender warm with the best.
+func (e *entry) tune(ctx context.Context, warmUp time.Duration) error {
+	var best sample
+	chosen := 0
+	for i, candidate := range e.candidates {
+		e.job.Settings = candidate
+		limit := warmUp
+		if i > 0 || e.Workers > 1 || e.Rate > 0 {
+			limit /= 4 // The JVM has run this shape before.
+		}
+		passes, err := e.warm(ctx, limit)
+		if err != nil {
+			return err
+		}
+		top := passes[0]
+		for _, s := range passes {
+			if s.beats(top) {
+				top = s
+			}
+		}
+		e.Tried = append(e.Tried, trial{candidate, top})
+		if i == 0 || top.beats(best) {
+			best, chosen = top, i
+		}
+	}
+	e.Choice, e.Settings, e.job.Settings = chosen, e.candidates[chosen], e.candidates[chosen]
+	if chosen == len(e.candidates)-1 {
+		return nil
+	}
+	_, err := e.warm(ctx, 0)
+	return err
+}
+
+// race tunes the entries, and then gives each one turn in every round. A peer
+// that fails is reported as missing. Shamal's failure ends the benchmark.
+func race(ctx context.Context, entries []*entry, rounds int, warmUp time.Duration) error {
+	attempt := func(e *entry, do func() error) error {
+		if e.Missing != "" {
+			return nil
+		}
+		err := do()
+		if _, isPeer := e.who.(*peer); err != nil && isPeer && ctx.Err() == nil {
+			log.Printf("%s does not count: %v", e.row, err)
+			e.Missing, e.Rounds = err.Error(), nil
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", e.row, err)
+		}
+		return nil
+	}
+	for _, e := range entries {
+		if err := attempt(e, func() error { return e.tune(ctx, warmUp) }); err != nil {
+			return err
+		}
+	}
+	for round := range rounds {
+		for i := range entries {
+			e := entries[(round+i)%len(entries)]
+			err := attempt(e, func() error {
+				s, err := e.pass(ctx)
+				if err == nil {
+					log.Printf("%s: round %d: %s", e.row, round+1, s)
+					e.Rounds = append(e.Rounds, s)
+				}
+				return err
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+	for _, e := range entries {
+		e.summarise()
+	}
+	return nil
+}

@@ -1,0 +1,94 @@
+//go:build linux
+
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/shamal-stream/shamal/internal/report"
+)
+
+// shamal does each job with a `shamal run` of its own, as a user would.
+type shamal struct {
+	binary, modules, lang string
+	// dir has the topology, the report and the cache of compiled modules.
+	dir string
+	// args go to every run.
+	args []string
+}
+
+func (s *shamal) run(ctx context.Context, j job) (outcome, error) {
+	file, reportFile := filepath.Join(s.dir, "topology.yaml"), filepath.Join(s.dir, "report.json")
+	if err := s.writeTopology(file, j); err != nil {
+		return outcome{}, err
+	}
+	var stdout, stderr bytes.Buffer
+	cmd := command(ctx, s.binary, append([]string{"run", file, "--report", reportFile, "--cache-dir", filepath.Join(s.dir, "cache")}, s.args...)...)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	o := outcome{launched: time.Now(), Counts: counts{}}
+	err := cmd.Start()
+	if err == nil {
+		o.peakBytes, err = waitWithPeak(cmd)
+	}
+	if err != nil {
+		return o, fmt.Errorf("%w\n%s", err, &stderr)
+	}
+	o.CPUSeconds = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
+	if err := checkReport(reportFile, j); err != nil {
+		return o, err
+	}
+	return o, o.readOutput(&stdout)
+}
+
+// checkReport refuses a run that was not as the job says, whatever its output.
+func checkReport(path string, j job) error {
+	var r report.Report
+	text, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(text, &r)
+	}
+	if err != nil {
+		return err
+	}
+	lines := r.Spouts["lines"]
+	if _, unacked := j.Settings["ackers"]; !unacked && int64(lines.Acked) < j.Messages {
+		return fmt.Errorf("only %d of %d messages were acked", lines.Acked, j.Messages)
+	}
+	if len(r.Workers) != j.Workers {
+		return fmt.Errorf("it ran on %d workers, and should on %d", len(r.Workers), j.Workers)
+	}
+	return nil
+}
+
+// readOutput takes in the tuples that reached stdout: counts, windows and timings.
+func (o *outcome) readOutput(stdout *bytes.Buffer) error {
+	for line := range bytes.Lines(stdout.Bytes()) {
+		var t struct {
+			Word, Page         string
+			WindowStart        time.Time `json:"window_start"`
+			Count, First, Last int64
+			Latencies          []float64
+		}
+		if err := json.Unmarshal(line, &t); err != nil {
+			return fmt.Errorf("wrong output: %.200q: %w", line, err)
+		}
+		switch {
+		case t.Latencies != nil:
+			o.Latencies = t.Latencies
+		case t.First != 0:
+			o.First, o.Last = min(cmp.Or(o.First, t.First), t.First), max(o.Last, t.Last)
+		case t.Page != "":
+			o.Counts[windowKey(t.WindowStart.UnixMilli(), t.Page)] += t.Count
+		default:
+			o.Counts[t.Word] += t.Count
+		}
+	}
+	return nil
+}

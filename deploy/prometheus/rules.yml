@@ -6,6 +6,7 @@ groups:
         expr: |
           sum by (tenant, topology, component) (
             rate(shamal_busy_seconds_total{job="shamal"}[5m]) - rate(shamal_waiting_seconds_total{job="shamal"}[5m])
+            and shamal_guest_memory_bytes{job="shamal"}
           )
       - record: component:shamal_complete_latency_seconds:p99
         expr: |

@@ -99,6 +99,9 @@ tests:
     input_series:
       - {series: 'shamal_busy_seconds_total{job="shamal", component="c"}', values: 0+60x10}
       - {series: 'shamal_waiting_seconds_total{job="shamal", component="c"}', values: 0+45x10}
+      - {series: 'shamal_guest_memory_bytes{job="shamal", component="c"}', values: 65536x10}
+      - {series: 'shamal_busy_seconds_total{job="shamal", component="built-in"}', values: 0+60x10}
+      - {series: 'shamal_waiting_seconds_total{job="shamal", component="built-in"}', values: 0x10}
       - {series: 'shamal_complete_latency_seconds_bucket{job="shamal", component="c", le="1"}', values: 0+30x10}
       - {series: 'shamal_complete_latency_seconds_bucket{job="shamal", component="c", le="+Inf"}', values: 0+60x10}
     promql_expr_test:

@@ -39,7 +39,7 @@ func TestATenantSeesNothingOfAnother(t *testing.T) {
 			switch {
 			case strings.Contains(route, "/machines"), strings.Contains(route, "/tenants"):
 				other.call(path, nil).refused(api.Forbidden, "operator")
-			case slices.Contains([]string{"GET /tenant", "GET /metrics", "GET /tokens", "GET /usage", "GET /audit"}, route): // These are never empty.
+			case slices.Contains([]string{"GET /whoami", "GET /tenant", "GET /tenant/holdings", "GET /metrics", "GET /tokens", "GET /usage", "GET /audit"}, route): // These are never empty.
 				body := string(other.call(path, nil).ok().body)
 				if slices.ContainsFunc([]string{`"default"`, token, `"x"`, `"messages":77`}, func(theirs string) bool { return strings.Contains(body, theirs) }) {
 					t.Errorf("%s shows %s", route, body)

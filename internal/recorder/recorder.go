@@ -97,14 +97,20 @@ func (r *Recorder) Record(source Source, run Run) (stop func()) {
 }
 
 func (r *Recorder) keepSampling(ctx context.Context, live *recording) {
+	var end time.Time
 	for whole := false; ; whole = true {
+		// A timer may fire a moment before the clock says so, and no step may be taken twice.
+		if next := endOfStep(time.Now()); next.Equal(end) {
+			end = next.Add(stepLength)
+		} else {
+			end = next
+		}
 		select {
-		case <-time.After(time.Until(endOfStep(time.Now()))):
+		case <-time.After(time.Until(end)):
 		case <-ctx.Done():
 			return
 		}
-		end, before := time.Now().Round(stepLength), live.samples[len(live.samples)-1]
-		now := live.read()
+		now, before := live.read(), live.samples[len(live.samples)-1]
 		// Waking idle workers would cost more than all the rest.
 		if !isIdle(now, before) {
 			live.refresh(ctx)

@@ -37,6 +37,7 @@ func TestSeparateProcesses(t *testing.T) {
 		{"workers and supervisors die", onShared(workersAndSupervisorsDie)},
 		{"machines join, drain and leave", onShared(machinesComeAndGo)},
 		{"no nimbus is up", onShared(noNimbusIsUp)},
+		{"a silent machine leaves a gap in the metrics", onShared(silentMachineLeavesAGap)},
 		{"changes under load repeat nothing", onShared(changesUnderLoad)},
 	} {
 		room <- struct{}{}

@@ -54,6 +54,7 @@ A flag outweighs the environment, and the environment the file.`,
 		a.settings = r.settings()
 		config, limits := r.daemon(role), r.checkLimits()
 		logAsJSON := r.choice("log-format", "text", "json") == "json"
+		endpoint := r.exportEndpoint()
 		if r.err != nil {
 			return r.err
 		}
@@ -62,6 +63,12 @@ A flag outweighs the environment, and the environment the file.`,
 			encoding := zap.NewProductionEncoderConfig()
 			encoding.EncodeTime = zapcore.RFC3339NanoTimeEncoder
 			a.log = zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(encoding), zapcore.Lock(os.Stderr), a.settings.LogLevel))
+		}
+		if exporter, err := a.startExporter(endpoint); err != nil {
+			return err
+		} else if exporter != nil {
+			config.Supervisor.Exporter = exporter
+			defer exporter.Close()
 		}
 		return a.serve(r, config, limits)
 	}

@@ -60,6 +60,7 @@ func addDaemonFlags(flags *pflag.FlagSet, role roles) {
 		flags.String("max-workers", "0", "take at most this `NUMBER` of worker processes; 0 is no limit")
 		flags.String("cgroup", "", "a delegated cgroup v2 `DIR`, in which the kernel holds tenants to their quotas too, or off (default: this process's own, if delegated)")
 		flags.String("log-size", "32MiB", "the `SIZE` of log that is kept for each topology")
+		addExportFlag(flags)
 	}
 	if role == (roles{supervisor: true}) {
 		flags.String("listen", "", "the `HOST:PORT` for nimbus's questions; workers take other ports of HOST (default: 127.0.0.1:0)")

@@ -33,6 +33,7 @@ const replaceDrain = 2 * time.Second
 type runOptions struct {
 	reportPath, dataDir, profileDir string
 	noProgress                      bool
+	observers                       observers
 }
 
 // run is one run of a topology.
@@ -72,7 +73,12 @@ Exit status: 0 done, 1 could not run or finish, 2 bad usage, topology or module,
 	flags.BoolVar(&r.noProgress, "no-progress", false, "show no live progress on a terminal")
 	watch := flags.Bool("watch", false, "build and start again when the topology file, a source or a module changes")
 	completeDirs(command, "data-dir", "profile")
-	return a.fileCommand(command, func(file topologyFile) error {
+	addObserverFlags(command)
+	return a.fileCommand(command, func(file topologyFile) (err error) {
+		if r.observers, err = a.startObservers(flags); err != nil {
+			return err
+		}
+		defer r.observers.stop()
 		if *watch {
 			return a.watch(r.runOptions, file)
 		}
@@ -180,9 +186,11 @@ func (r *run) supervise(table *positions.Table) (err error) {
 	if live && console.IsTerminal(os.Stdout) {
 		config.Stdout = r.stderr.Above(os.Stdout)
 	}
+	r.observe(&config)
 	if r.group, err = supervisor.New(config); err != nil {
 		return err
 	}
+	end := r.showInUI()
 	if live {
 		defer r.stderr.ShowProgress(r.progress)()
 	}
@@ -196,6 +204,7 @@ func (r *run) supervise(table *positions.Table) (err error) {
 	r.started = time.Now()
 	err = r.group.Run(ctx)
 	r.elapsed = time.Since(r.started)
+	end(err)
 	return err
 }
 

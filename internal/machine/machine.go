@@ -21,6 +21,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/shamal-stream/shamal/internal/cluster"
+	"github.com/shamal-stream/shamal/internal/otlp"
 	"github.com/shamal-stream/shamal/internal/pace"
 	"github.com/shamal-stream/shamal/internal/secret"
 	"github.com/shamal-stream/shamal/internal/vet"
@@ -50,6 +51,8 @@ type Config struct {
 	Cgroups *pace.Cgroups
 	Meter   *cluster.Meter
 	Vetter  *vet.Vetter
+	// Exporter is nil unless the operator has named a collector of traces.
+	Exporter *otlp.Exporter
 	// WorkerArgs make this binary a worker.
 	WorkerArgs    []string
 	WorkerTimeout time.Duration

@@ -60,7 +60,7 @@ func (s *share) prepare(ctx context.Context) (*supervisor.Group, error) {
 		account = s.tenant.cpu.File()
 	}
 	return supervisor.New(supervisor.Config{
-		Topology: t, Checked: checked, Settings: settings, Redactor: s.redactor, Traced: s.record.traces.Add,
+		Topology: t, Checked: checked, Settings: settings, Redactor: s.redactor, Traced: s.traced(),
 		Positions: &s.cursors.table, DeadLetters: rationedLetters{s},
 		State: rationedState{config.Store.State(s.topology).For(s.key.Run), s}, ScratchDir: s.machine.workDir(s.key.Run),
 		Services: map[string]component.Service{web.RelayMethod: newRelay(s, t).serve},

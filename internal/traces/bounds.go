@@ -17,8 +17,8 @@ const (
 // entryOverhead is an entry with its places in the map and on a shelf.
 const entryOverhead = 256
 
-// unknown is the outcome of a tuple whose hop is missing.
-const unknown = "unknown"
+// Unknown is the outcome of a tuple whose hop is missing.
+const Unknown = "unknown"
 
 func boundedText(text string, size int) string {
 	if len(text) > size {
@@ -94,4 +94,15 @@ func sizeOfStep(s measure.Step) int {
 		size += int(unsafe.Sizeof(c)) + len(c.Component)
 	}
 	return size
+}
+
+// Bounded returns a copy of the failures and flights, cut to the sizes that a Store keeps.
+func Bounded(events measure.Events) (failures []measure.Failure, flights []measure.Flight) {
+	for _, f := range events.Failures {
+		failures = append(failures, boundedFailure(f))
+	}
+	for _, f := range events.Flights {
+		flights = append(flights, boundedFlight(f))
+	}
+	return failures, flights
 }

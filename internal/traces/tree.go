@@ -43,7 +43,7 @@ func (w *walk) visit(n api.Node, s measure.Step, depth int) {
 		w.seen[child.Edge] = true
 		step, recorded := w.hops[child.Edge]
 		if !recorded {
-			step = measure.Step{Component: child.Component, Task: child.Task, Worker: -1, Outcome: unknown}
+			step = measure.Step{Component: child.Component, Task: child.Task, Worker: -1, Outcome: Unknown}
 		}
 		w.visit(api.Node{Parent: index, Edge: child.Edge, Sent: child.Sent}, step, depth+1)
 	}

@@ -129,7 +129,7 @@ func (c *cluster) dial(ctx context.Context, to server, onError func(error) bool)
 			l.end(fmt.Errorf("lost the connection to %s: %w", to.address, cmp.Or(conn.LastError(), nats.ErrConnectionClosed)))
 		}),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			if onError == nil || !onError(err) {
+			if !onError(err) {
 				l.end(err)
 			}
 		}),

@@ -76,10 +76,13 @@ func (s *session) pull(ctx context.Context, reply string, request pullRequest) (
 	ctx, cancel := context.WithTimeout(ctx, request.Expires+requestTimeout)
 	defer cancel()
 	for count, size := 0, 0; count < request.Batch && (request.MaxBytes == 0 || size < request.MaxBytes); {
-		m, err := s.pulled.NextMsgWithContext(ctx)
+		var m *nats.Msg
+		select {
+		case m = <-s.pulled:
+		case <-ctx.Done():
+			return false, ctx.Err()
+		}
 		switch {
-		case err != nil:
-			return false, err
 		case m.Reply != "":
 			count, size = count+1, size+m.Size()
 			d, err := newDelivery(m)
@@ -104,6 +107,8 @@ func readStatus(header nats.Header) (full bool, err error) {
 		return true, nil
 	case status == statusExpired, status == statusNoMessages, description == "Batch Completed", description == "Leadership Change":
 		return false, nil
+	case status == statusNoResponders:
+		return false, nats.ErrNoResponders
 	default:
 		return false, fmt.Errorf("the consumer gives no messages: %.3s %.200s", status, description)
 	}

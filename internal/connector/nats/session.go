@@ -29,13 +29,17 @@ type session struct {
 	consumer jetstream.Consumer
 	// limits is the consumer as the session found it.
 	limits jetstream.ConsumerConfig
-	inbox  string
-	pulled *nats.Subscription
+	// Pulls are answered under inbox. A channel takes that, since NextMsg would make
+	// an error of a stored message that looks like a status.
+	inbox        string
+	subscription *nats.Subscription
+	pulled       chan *nats.Msg
 }
 
 // serve returns once ctx has ended, or with an outage.
 func (r *reader) serve(ctx context.Context) error {
-	l, err := r.cluster.connect(ctx, nil)
+	// A message with broken headers still arrives, and is dealt with alone.
+	l, err := r.cluster.connect(ctx, func(err error) bool { return errors.Is(err, nats.ErrBadHeaderMsg) })
 	if err != nil {
 		return err
 	}
@@ -86,8 +90,8 @@ func (s *session) begin(ctx context.Context) (err error) {
 	if err := s.tell(wordWorking, s.holdings.touch(time.Now(), 0)); err != nil {
 		return err
 	}
-	s.inbox = s.NewInbox() + "."
-	s.pulled, err = s.SubscribeSync(s.inbox + "*")
+	s.inbox, s.pulled = s.NewInbox()+".", make(chan *nats.Msg, 4*pullCount)
+	s.subscription, err = s.ChanSubscribe(s.inbox+"*", s.pulled)
 	return err
 }
 
@@ -146,20 +150,16 @@ func (s *session) leave() error {
 	defer cancel()
 	defer context.AfterFunc(ctx, s.cut)()
 	// Once there is no subscriber, an open pull takes nothing more.
-	if err := s.pulled.Drain(); err != nil {
+	if err := s.subscription.Drain(); err != nil {
 		return err
-	}
-	for {
-		m, err := s.pulled.NextMsgWithContext(ctx)
-		if err != nil {
-			break
-		}
-		if d, err := newDelivery(m); err == nil {
-			s.holdings.add(d)
-		}
 	}
 	if err := s.survey(ctx); err != nil {
 		return err
+	}
+	for len(s.pulled) > 0 {
+		if d, err := newDelivery(<-s.pulled); err == nil {
+			s.holdings.add(d)
+		}
 	}
 	if err := s.tell(wordReturned, s.holdings.forget()); err != nil {
 		return err

@@ -3,6 +3,7 @@ package nats
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -60,10 +61,7 @@ func (s *spout) Next(room int, out component.SpoutOutput) (component.Pause, erro
 
 func (s *spout) emit(d *delivery, out component.SpoutOutput) error {
 	s.cursor = binary.AppendUvarint(s.cursor[:0], d.sequence)
-	if s.decoder.WantsMetadata() {
-		s.metadata = appendMetadata(s.metadata[:0], s.plan.stream, d)
-	}
-	t, err := s.decoder.Decode(d.message.Data, s.metadata)
+	t, err := s.decode(d)
 	if err != nil {
 		bad := s.decoder.BadInput(d.message.Data, s.plan.origin(s.cursor), err)
 		bad.WithVerdict, bad.ID = true, d.id
@@ -77,6 +75,17 @@ func (s *spout) emit(d *delivery, out component.SpoutOutput) error {
 	err = out.Emit(&s.message)
 	s.timeline.record(d.sequence, s.message.Latest)
 	return err
+}
+
+func (s *spout) decode(d *delivery) ([]byte, error) {
+	if s.decoder.WantsMetadata() {
+		// The client leaves out the headers that it cannot parse.
+		if m := d.message; m.Header == nil && bodySize(m) > len(m.Data) {
+			return nil, errors.New("the message's headers cannot be read; mend its publisher, or leave out metadata")
+		}
+		s.metadata = appendMetadata(s.metadata[:0], s.plan.stream, d)
+	}
+	return s.decoder.Decode(d.message.Data, s.metadata)
 }
 
 func appendMetadata(dst []byte, stream string, d *delivery) []byte {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -36,7 +37,7 @@ type spoutPlan struct {
 
 func defineSpout(config *setting.Config) (component.Definition, error) {
 	plan := &spoutPlan{config: config, stream: config.Text("stream"), consumer: jetstream.ConsumerConfig{
-		Durable:   cmp.Or(config.Text("consumer"), "shamal+"+config.Topology.Name+"+"+config.Component.Name),
+		Durable:   cmp.Or(config.Text("consumer"), defaultConsumer(config)),
 		AckPolicy: jetstream.AckExplicitPolicy, AckWait: config.Duration("ack_wait"), MaxDeliver: -1,
 	}}
 	description, err := payload.Describe(config)
@@ -57,6 +58,11 @@ func defineSpout(config *setting.Config) (component.Definition, error) {
 		return openSpout(ctx, plan, task)
 	}
 	return component.Definition{Description: description, OpenSpout: open, Origin: plan.origin}, errors.Join(problems...)
+}
+
+// defaultConsumer uses signs that no name in a topology has, since a consumer's cannot have a dot.
+func defaultConsumer(config *setting.Config) string {
+	return strings.ReplaceAll("shamal+"+config.Topology.Name+"+"+config.Component.Name, ".", "~")
 }
 
 func (p *spoutPlan) readSubjects() error {

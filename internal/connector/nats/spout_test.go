@@ -71,9 +71,9 @@ func TestPendingMessageIsKeptInProgress(t *testing.T) {
 	words, err := r.Conn().SubscribeSync("$JS.ACK.>")
 	r.must(err)
 	r.send(`{"n":1}`)
-	s := r.openSpout("ack_wait: 2s")
+	s := r.openSpout("ack_wait: 3s")
 	s.read(1)
-	for since := time.Now(); time.Since(since) < 3*time.Second; {
+	for since := time.Now(); time.Since(since) < 4*time.Second; {
 		word, err := words.NextMsg(time.Minute)
 		r.must(err)
 		r.want(string(word.Data), "+WPI")

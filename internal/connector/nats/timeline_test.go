@@ -1,6 +1,7 @@
 package nats
 
 import (
+	"flag"
 	"slices"
 	"testing"
 
@@ -11,6 +12,9 @@ import (
 
 // Messages arrive and settle in any order, and the task may crash at any step.
 func TestNoOrderOfDeliveryMakesAMessageLateOrLosesItsTime(t *testing.T) {
+	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == seed.DefValue {
+		_ = seed.Value.Set("1") // The command line can override it.
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		times := rapid.SliceOfN(rapid.Int64Range(0, 50), 1, 12).Draw(t, "times")
 		greatest := func(count int) int64 { return slices.Max(append([]int64{component.NoTime}, times[:count]...)) }

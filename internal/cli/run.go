@@ -34,6 +34,7 @@ type runOptions struct {
 	reportPath, dataDir, profileDir string
 	noProgress                      bool
 	observers                       observers
+	overrides                       []string
 }
 
 // run is one run of a topology.
@@ -79,6 +80,7 @@ Exit status: 0 done, 1 could not run or finish, 2 bad usage, topology or module,
 			return err
 		}
 		defer r.observers.stop()
+		r.overrides = file.overrides
 		if *watch {
 			return a.watch(r.runOptions, file)
 		}

@@ -106,7 +106,7 @@ func (r *run) showInUI() (end func(error)) {
 	if ui == nil {
 		return func(error) {}
 	}
-	shown := ui.Show(localapi.Run{Topology: r.topology, Checked: r.checked, Group: r.group, DeadLetters: deadletter.InDir(r.deadLetterDir)})
+	shown := ui.Show(localapi.Run{Topology: r.topology, Set: r.overrides, Checked: r.checked, Group: r.group, DeadLetters: deadletter.InDir(r.deadLetterDir)})
 	fmt.Fprintln(r.stderr, "The web UI is at", ui.URL())
 	return func(err error) { shown(r.redactor.Error(err)) }
 }

@@ -76,6 +76,7 @@ func listTopologies(r *request) (any, error) {
 
 func (s *Server) getAdvice(r *request) (any, error) {
 	room := advise.Room{Local: true, Machines: []advise.Machine{{Cores: float64(runtime.GOMAXPROCS(0))}}}
+	room.File, room.Set, room.WorkerMemory = r.run.Topology.File, r.run.Set, r.run.Topology.WorkerMemory
 	return advise.For(s.metrics(r.Context(), r.run), room), nil
 }
 

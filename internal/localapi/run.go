@@ -30,6 +30,8 @@ type Run struct {
 	Checked     *catalog.Checked
 	Group       *supervisor.Group
 	DeadLetters *deadletter.Archive
+	// Set has the arguments of --set.
+	Set []string
 }
 
 type shownRun struct {

@@ -112,7 +112,7 @@ func (s *study) slowSpout() *api.Advice {
 	advice := s.onCPU(p)
 	if advice.Kind == api.BottleneckCPU && advice.Command == "" && len(p.Tasks) == len(p.Executors) {
 		advice.Remedy = "Make it do less, or give it more tasks if its source can be shared out. " +
-			"Its cursors belong to its tasks, so a new number of them starts from the beginning."
+			"Its cursors belong to its tasks, so changing their number means starting from nothing."
 	}
 	return advice
 }

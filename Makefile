@@ -5,7 +5,7 @@ WITH_TOOLCHAINS := PATH="$(TOOLCHAINS)/bin:$$PATH"
 override INPUT := $(value INPUT)
 export INPUT
 
-.PHONY: dist build run test test-all toolchains lint
+.PHONY: chaos dist build run test test-all toolchains lint
 
 build:
 	CGO_ENABLED=0 go build -o bin/shamal ./cmd/shamal
@@ -21,6 +21,10 @@ test:
 
 test-all: toolchains
 	$(WITH_TOOLCHAINS) scripts/test-all.sh
+
+# SEED, FAULTS, SOAK (minutes) and PLANT are optional: see docs/chaos.md.
+chaos: toolchains
+	$(WITH_TOOLCHAINS) go run ./test/chaos $${SEED:+-seed "$$SEED"} $${FAULTS:+-faults "$$FAULTS"} $${SOAK:+-soak "$$SOAK"} $${PLANT:+-plant "$$PLANT"}
 
 toolchains:
 	scripts/toolchains.sh "$(TOOLCHAINS)"

@@ -11,7 +11,7 @@ ln -s "$(ui-packages)" "$scratch/node_modules"
 CHROMIUM=$(command -v "${CHROMIUM:-chromium}")
 export CHROMIUM
 cd "$scratch"
-node --test --test-concurrency=1 --test-reporter=spec --test-reporter-destination=stdout --test-reporter=tap --test-reporter-destination=results test/*.test.js
+node --test --test-concurrency=2 --test-reporter=spec --test-reporter-destination=stdout --test-reporter=tap --test-reporter-destination=results test/*.test.js
 if ! grep -qx '# skipped 0' results || ! grep -qx '# todo 0' results; then
 	echo "a test was skipped" >&2
 	exit 1

@@ -9,11 +9,11 @@ import { Topologies } from "./pages/topologies.js";
 import { Topology } from "./pages/topology.js";
 import { Dialogs } from "./parts/dialog.js";
 import { TopBar } from "./parts/topbar.js";
-import { loaded, noSuchPage } from "./parts/states.js";
+import { empty, loaded, noSuchPage } from "./parts/states.js";
 import { Toasts } from "./parts/toasts.js";
 import { usePoll } from "./poll.js";
 import { link, replace, route } from "./route.js";
-import { isLocal, session } from "./session.js";
+import { isLocal, may, session } from "./session.js";
 import { useEffect, useErrorBoundary, useRef } from "./vendor/hooks.js";
 import { h } from "./vendor/preact.js";
 import { el } from "./view.js";
@@ -62,6 +62,11 @@ function Page({ path: [page, name, ...below] }) {
       `This page could not be drawn: ${fault} `,
       el("button", { onClick: retry }, "Try again"),
     );
+  const [{ who }, { tenant }] = [session.get(), route.get()];
+  if (who && !isLocal() && !may("operator") && tenant !== who.tenant) {
+    const own = el("a", { href: link(["topologies"], {}, who.tenant) }, "Go to its topologies");
+    return empty("This link is to another tenant", `It names ${tenant}, and this token belongs to ${who.tenant}.`, own);
+  }
   if (page === "topologies") return name ? h(Topology, { name, below }) : h(Topologies, null);
   if (isLocal()) return noSuchPage();
   if (page === "deploy") return h(Deploy, { name });

@@ -7,6 +7,7 @@ const threeDigits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 })
 export const count = (value = 0) => whole.format(value);
 export const compact = (value = 0) => brief.format(value);
 export const rate = (value = 0) => `${compact(value < 10 ? Math.round(value * 10) / 10 : value)}/s`;
+export const cores = (value = 0) => compact(Math.round(value * 100) / 100);
 export const percent = (share = 0) => `${Math.round(share * 100)}%`;
 
 /** @type {(amount: number, noun: string, nouns?: string) => string} */
@@ -32,7 +33,7 @@ export const clock = (time) => new Date(time).toLocaleTimeString("en-GB");
 export function ago(time) {
   const seconds = (Date.now() - Date.parse(time)) / 1000;
   const [unit, size] = timeUnits.findLast(([, least]) => Math.abs(seconds) >= least && least >= 1) ?? [];
-  if (!size) return "now";
+  if (!size) return "just now";
   const span = `${Math.floor(Math.abs(seconds) / size)} ${unit}`;
   return seconds < 0 ? `in ${span}` : `${span} ago`;
 }

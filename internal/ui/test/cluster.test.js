@@ -60,70 +60,59 @@ async function drop(name, content) {
 // Each step needs those before it, so the first failure ends the day.
 let failed = false;
 
-/** @type {(name: string, act: () => Promise<void>, ...refusals: RegExp[]) => Promise<void>} */
-const step = (name, act, ...refusals) =>
+/** @type {(name: string, act: () => Promise<void>) => Promise<void>} */
+const step = (name, act) =>
   test(name, async () => {
     assert.ok(!failed, "an earlier step failed");
     failed = true;
     await act();
-    check(...refusals);
+    check();
     failed = false;
   });
 
-step(
-  "signs in, after a wrong token",
-  async () => {
-    await signIn(page, "shamal_wrong");
-    await sees("does not know the token", "[role=alert]");
-    await look(page, "sign-in");
-    await signIn(page, token);
-    await sees("No topologies yet");
-    assert.equal(await page.getByRole("link", { name: "Cluster" }).count(), 0);
-    await look(page, "topologies-empty");
-  },
-  /401.*whoami/,
-);
+step("signs in, after a wrong token", async () => {
+  await signIn(page, "shamal_wrong");
+  await sees("does not know the token", "[role=alert]");
+  await look(page, "sign-in");
+  await signIn(page, token);
+  await sees("No topologies yet");
+  assert.equal(await page.getByRole("link", { name: "Cluster" }).count(), 0);
+  await look(page, "topologies-empty");
+  check(/401.*whoami/);
+});
 
-step(
-  "uploads a dropped module, and says why another is none",
-  async () => {
-    await page.keyboard.type("gm");
-    await sees("No modules yet");
-    await page
-      .getByLabel("Choose files")
-      .setInputFiles({ name: "notes.wasm", mimeType: "text/plain", buffer: Buffer.from("not a module") });
-    await confirm("Upload");
-    await sees("notes.wasm: ", "dialog [role=alert]");
-    await look(page, "upload");
-    await page.keyboard.press("Escape");
-    await drop("check.wasm", await readFile("check.wasm"));
-    await confirm("Upload");
-    await page.getByRole("cell", { name: "check", exact: true }).waitFor();
-    await look(page, "modules");
-  },
-  /422.*modules\/notes/,
-);
+step("uploads a dropped module, and says why another is none", async () => {
+  await page.keyboard.type("gm");
+  await sees("No modules yet");
+  await page.getByLabel("Choose files").setInputFiles({ name: "notes.wasm", mimeType: "text/plain", buffer: Buffer.from("not a module") });
+  await confirm("Upload");
+  await sees("notes.wasm: ", "dialog [role=alert]");
+  await look(page, "upload");
+  await page.keyboard.press("Escape");
+  await drop("check.wasm", await readFile("check.wasm"));
+  await confirm("Upload");
+  await page.getByRole("cell", { name: "check", exact: true }).waitFor();
+  await look(page, "modules");
+  check(/422.*modules\/notes/);
+});
 
-step(
-  "shows a validation error on its line, and then deploys",
-  async () => {
-    await click("link", "Deploy");
-    const editor = page.getByLabel("Topology file");
-    await editor.fill(source.replace("from: parse", "from: prase"));
-    await click("button", "Deploy");
-    await sees('did you mean "parse"?', '.mark[data-line="15"]');
-    await click("button", "Line 15");
-    const selected = await editor.evaluate((/** @type {HTMLTextAreaElement} */ area) =>
-      area.value.slice(area.selectionStart, area.selectionEnd),
-    );
-    assert.equal(selected.trim(), "inputs: [{from: prase}]");
-    await look(page, "deploy");
-    await editor.fill(source);
-    await click("button", "Deploy");
-    await sees("running", "h1");
-  },
-  /422.*topologies\/orders/,
-);
+step("shows a validation error on its line, and then deploys", async () => {
+  await click("link", "Deploy");
+  const editor = page.getByLabel("Topology file");
+  await editor.fill(source.replace("from: parse", "from: prase"));
+  await click("button", "Deploy");
+  await sees('did you mean "parse"?', '.mark[data-line="15"]');
+  await click("button", "Line 15");
+  const selected = await editor.evaluate((/** @type {HTMLTextAreaElement} */ area) =>
+    area.value.slice(area.selectionStart, area.selectionEnd),
+  );
+  assert.equal(selected.trim(), "inputs: [{from: prase}]");
+  await look(page, "deploy");
+  await editor.fill(source);
+  await click("button", "Deploy");
+  await sees("running", "h1");
+  check(/422.*topologies\/orders/);
+});
 
 step("shows the counts rise, the graph's rates and the charts", async () => {
   await rises(page, "Acked");
@@ -200,36 +189,33 @@ step("inspects a dead letter, and replays it once an upgrade has mended the bolt
   await sees("No dead letters");
 });
 
-step(
-  "deactivates, activates, rebalances and rolls back",
-  async () => {
-    await click("link", "Details");
-    await click("button", "Deactivate");
-    await sees("Deactivated orders");
-    assert.equal((await status()).state, "inactive");
-    await click("button", "Activate");
-    await sees(/^Activated orders/);
-    assert.equal((await status()).state, "running");
+step("deactivates, activates, rebalances and rolls back", async () => {
+  await click("link", "Details");
+  await click("button", "Deactivate");
+  await sees("Deactivated orders");
+  assert.equal((await status()).state, "inactive");
+  await click("button", "Activate");
+  await sees(/^Activated orders/);
+  assert.equal((await status()).state, "running");
 
-    await click("button", "Rebalance");
-    await page.getByLabel("Workers").fill("4");
-    await confirm("Rebalance");
-    await sees("quota is 3", "dialog [role=alert]");
-    await look(page, "rebalance");
-    await page.getByLabel("Workers").fill("1");
-    await page.getByLabel("price").fill("2");
-    await confirm("Rebalance");
-    await sees("Rebalanced orders");
-    assert.equal((await status()).bolts.price.executors, 2);
+  await click("button", "Rebalance");
+  await page.getByLabel("Workers").fill("4");
+  await confirm("Rebalance");
+  await sees("quota is 3", "dialog [role=alert]");
+  await look(page, "rebalance");
+  await page.getByLabel("Workers").fill("1");
+  await page.getByLabel("price").fill("2");
+  await confirm("Rebalance");
+  await sees("Rebalanced orders");
+  assert.equal((await status()).bolts.price.executors, 2);
 
-    await click("button", "Roll back");
-    await confirm("Roll back");
-    await sees("Rolled back orders");
-    assert.equal((await status()).version, 1);
-    await look(page, "details");
-  },
-  /409.*rebalance/,
-);
+  await click("button", "Roll back");
+  await confirm("Roll back");
+  await sees("Rolled back orders");
+  assert.equal((await status()).version, 1);
+  await look(page, "details");
+  check(/409.*rebalance/);
+});
 
 step("shows the operator the machines, the workers and use against quota", async () => {
   const operator = await visit(browser, `${server.url}/#/default/cluster`);
@@ -252,6 +238,9 @@ step("shows the operator the machines, the workers and use against quota", async
   await operator.page.reload();
   await operator.page.getByRole("link", { name: "orders" }).waitFor();
   assert.notEqual(await background(), light);
+  await operator.page.getByRole("button", { name: "Sign out" }).click();
+  await operator.page.waitForURL(`${server.url}/`);
+  await operator.page.getByLabel("Token").waitFor();
   operator.check();
   await operator.page.close();
 });
@@ -270,32 +259,33 @@ step("offers a viewer no orders, and signs it out when its token is revoked", as
   await viewer.page.close();
 });
 
-step(
-  "kills, and then says that the topology is gone",
-  async () => {
-    await click("button", "Kill");
-    await confirm("Kill");
-    await sees("Killed orders");
-    await sees("No topologies yet");
-    assert.doesNotMatch(await server.shamal("list", "--tenant", "acme", "--json"), /orders/);
-    await page.goBack();
-    await sees("It does not run");
-    await look(page, "gone");
-  },
-  /404.*topologies\/orders/,
-);
+step("kills, and then says that the topology is gone", async () => {
+  await click("button", "Kill");
+  await confirm("Kill");
+  await sees("Killed orders");
+  await sees("No topologies yet");
+  assert.doesNotMatch(await server.shamal("list", "--tenant", "acme", "--json"), /orders/);
+  await page.goBack();
+  await sees("It does not run");
+  await look(page, "gone");
+  check(/404.*topologies\/orders/);
+});
 
-step(
-  "keeps what it has when the server stops, and says that it is stale",
-  async () => {
-    await click("link", "Modules");
-    await page.getByRole("cell", { name: "check", exact: true }).waitFor();
-    await click("link", "Topologies");
-    await sees("No topologies yet");
-    await server.stop();
-    await sees("Not up to date");
-    await sees("No topologies yet");
-  },
-  /404.*topologies\/orders/,
-  /net::ERR_CONNECTION|503/,
-);
+step("says when a link is to another tenant, or to no page", async () => {
+  await page.goto(`${server.url}/#/default/modules`);
+  await sees("This link is to another tenant");
+  await page.goto(`${server.url}/#/acme/%E0%A4%A`);
+  await sees("There is no such page");
+  check(/404.*topologies\/orders/);
+});
+
+step("keeps what it has when the server stops, and says that it is stale", async () => {
+  await click("link", "Modules");
+  await page.getByRole("cell", { name: "check", exact: true }).waitFor();
+  await click("link", "Topologies");
+  await sees("No topologies yet");
+  await server.stop();
+  await sees("Not up to date");
+  await sees("No topologies yet");
+  check(/404.*topologies\/orders/, /net::ERR_CONNECTION|503/);
+});

@@ -1,7 +1,7 @@
 // The operator's view of the machines, and of the workers on them.
 import { asApiError, call } from "../api.js";
 import { sum } from "../figures.js";
-import { bytes, compact, count } from "../format.js";
+import { bytes, cores, count } from "../format.js";
 import { badge, card, heading, meter, tiles, when } from "../parts/blocks.js";
 import { ask } from "../parts/dialog.js";
 import { empty, loaded, notice } from "../parts/states.js";
@@ -22,7 +22,7 @@ export function Cluster() {
       tiles([
         ["Machines", count(machines.length), `${machines.filter(({ state }) => state === "ready").length} ready`],
         ["Workers", count(sum(machines, (machine) => machine.workers)), "of all tenants"],
-        ["Cores", compact(sum(machines, (machine) => machine.cpus)), `${compact(sum(machines, (machine) => machine.free_cpus))} free`],
+        ["Cores", cores(sum(machines, (machine) => machine.cpus)), `${cores(sum(machines, (machine) => machine.free_cpus))} free`],
         ["Memory", bytes(sum(machines, (machine) => machine.memory)), `${bytes(sum(machines, (machine) => machine.free_memory))} free`],
       ]),
       machines.map(({ name, stuck }) => stuck && notice("warn", `${name} cannot finish draining. ${stuck}`)),
@@ -44,7 +44,7 @@ const machineTable = (machines) =>
     ["Name", ({ name }) => el("b", name)],
     ["State", ({ state }) => badge(state)],
     ["Address", ({ address }) => el("code", address), "minor"],
-    ["CPU", ({ cpus, free_cpus: free }) => inUse(cpus, free, compact), "minor"],
+    ["CPU", ({ cpus, free_cpus: free }) => inUse(cpus, free, cores), "minor"],
     ["Memory", ({ memory, free_memory: free }) => inUse(memory, free, bytes), "minor"],
     ["Workers", ({ workers, max_workers: most }) => (most ? `${workers} of ${most}` : workers), "number"],
     ["Release", ({ release }) => release, "minor"],

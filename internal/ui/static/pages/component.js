@@ -86,7 +86,7 @@ function figures({ total, recent, levels, kind }) {
     [
       "Failures",
       Object.entries(total.failed ?? {})
-        .map(([cause, amount]) => `${count(amount)} ${cause}`)
+        .map(([cause, amount]) => `${cause}: ${count(amount)}`)
         .join(", ") || "none",
     ],
     ["Execute latency", kind === "bolt" && `p50 ${quantile(recent.execute, 0.5)}, p99 ${quantile(recent.execute, 0.99)}`],
@@ -144,17 +144,17 @@ function charts({ name, kind, levels }) {
       format: rate,
       least: 1,
       series: [
-        ["Acked", value("acked")],
-        ["Failed", value("failed")],
-        ["Emitted", value("emitted")],
+        ["Emitted", value("emitted"), "blue"],
+        ["Acked", value("acked"), "teal"],
+        ["Failed", value("failed"), "red"],
       ],
     },
     {
       title: "Latency",
       format: duration,
       series: [
-        ["p50", (point) => of(point, name).latency_p50, 2],
-        ["p99", (point) => of(point, name).latency_p99, 3],
+        ["p50", (point) => of(point, name).latency_p50, "blue"],
+        ["p99", (point) => of(point, name).latency_p99, "amber"],
       ],
     },
     {
@@ -163,12 +163,12 @@ function charts({ name, kind, levels }) {
       least: 1,
       series: [
         ["Busy", value("capacity")],
-        ["Back-pressure", value("blocked"), 3],
+        ["Back-pressure", value("blocked"), "amber"],
       ],
     },
     kind === "bolt"
-      ? { title: "Queue", format: bytes, least: 100, series: [["Queued", level("queued_bytes"), 2]] }
-      : { title: "Pending", format: compact, least: 4, series: [["Messages", level("pending"), 2]] },
+      ? { title: "Queue", format: bytes, least: 100, series: [["Queued", level("queued_bytes"), "blue"]] }
+      : { title: "Pending", format: compact, least: 4, series: [["Messages", level("pending"), "blue"]] },
     ...(levels.memory_bytes ? [{ title: "Guest memory", format: bytes, series: [line("Linear memory", level("memory_bytes"))] }] : []),
     ...Object.keys(levels.gauges ?? {})
       .slice(0, 4)
@@ -181,4 +181,4 @@ function charts({ name, kind, levels }) {
 }
 
 /** @type {(label: string, value: (point: Api.Point) => number | undefined) => import("../parts/chart.js").Series} */
-const line = (label, value) => [label, value, 4];
+const line = (label, value) => [label, value, "purple"];

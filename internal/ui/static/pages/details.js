@@ -1,5 +1,5 @@
 // Where a topology runs, what it runs, and what it has been ordered to do.
-import { bytes, compact, duration, shortDigest } from "../format.js";
+import { bytes, cores, duration, shortDigest } from "../format.js";
 import { badge, card, copyable, facts, when } from "../parts/blocks.js";
 import { table } from "../parts/table.js";
 import { useGet } from "../poll.js";
@@ -25,7 +25,7 @@ export function Details({ status }) {
         !isLocal() && ["Machine", ({ machine }) => machine ?? "–"],
         ["Process", ({ pid }) => pid || "none", "minor"],
         ["Runs", ({ hosts }) => hosts?.join(", "), "text minor"],
-        ["Cores", ({ load }) => (load ? compact(load.recent_cores) : "–"), "number"],
+        ["Cores", ({ load }) => (load ? cores(load.recent_cores) : "–"), "number"],
         ["Memory", ({ load }) => (load ? bytes(load.memory_bytes) : "–"), "number"],
         ["Restarts", ({ restarts }) => restarts, "number"],
       ]),

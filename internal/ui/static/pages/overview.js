@@ -1,6 +1,6 @@
 // A topology at a glance: its counts, its graph, its bottleneck and its history.
 import { failures, handled, latency, perSecond, quantile, runs, sum } from "../figures.js";
-import { bytes, compact, count, duration, percent, rate } from "../format.js";
+import { bytes, cores, count, duration, percent, rate } from "../format.js";
 import { adviceCard } from "../parts/advice.js";
 import { card, meter, tiles } from "../parts/blocks.js";
 import { mostSeries } from "../parts/chart.js";
@@ -84,17 +84,17 @@ function charts({ components: all }) {
       format: rate,
       least: 1,
       series: [
-        ["Acked", total("acked")],
-        ["Failed", total("failed")],
-        ["Emitted", total("emitted")],
+        ["Emitted", total("emitted"), "blue"],
+        ["Acked", total("acked"), "teal"],
+        ["Failed", total("failed"), "red"],
       ],
     },
     {
       title: "Complete latency",
       format: duration,
       series: [
-        ["p50", worst("latency_p50"), 2],
-        ["p99", worst("latency_p99"), 3],
+        ["p50", worst("latency_p50"), "blue"],
+        ["p99", worst("latency_p99"), "amber"],
       ],
     },
     {
@@ -109,8 +109,8 @@ function charts({ components: all }) {
       least: 1,
       series: spouts.slice(0, mostSeries).map(({ name }) => [name, (point) => of(point, name).blocked ?? 0]),
     },
-    { title: "CPU", format: compact, least: 0.1, series: [["Cores", (point) => point.cores, 2]] },
-    { title: "Memory", format: bytes, series: [["Resident", (point) => point.memory_bytes, 4]] },
+    { title: "CPU", format: cores, least: 0.1, series: [["Cores", (point) => point.cores, "blue"]] },
+    { title: "Memory", format: bytes, series: [["Resident", (point) => point.memory_bytes, "purple"]] },
   ];
 }
 

@@ -1,6 +1,6 @@
 // Use against quota: every tenant's for the operator, and its own for any other token.
 import { call } from "../api.js";
-import { bytes, compact, count, duration } from "../format.js";
+import { bytes, compact, cores, count, duration } from "../format.js";
 import { card, facts, heading, meter } from "../parts/blocks.js";
 import { loaded } from "../parts/states.js";
 import { usePoll } from "../poll.js";
@@ -58,7 +58,6 @@ const against = (used, most, format) =>
 /** @param {{tenant: Api.Tenant, held: Api.Holdings, usage?: Api.Usage}} row */
 function tenantCard({ tenant: { name, quota, paths, hosts, created }, held, usage }) {
   const seconds = usage ? Math.max(1, (Date.now() - Math.max(Date.parse(usage.from), Date.parse(created))) / 1000) : 0;
-  const cores = (/** @type {number} */ value) => compact(Math.round(value * 100) / 100);
   const granted = (/** @type {string[]} */ grants) =>
     grants.length ? grants.map((grant) => el("div", el("code", grant))) : el("span.muted", "none");
   return card(

@@ -1,5 +1,5 @@
 // The heading and the tabs that all of one topology's pages share.
-import { counted, duration } from "../format.js";
+import { ago, counted } from "../format.js";
 import { badge, heading } from "../parts/blocks.js";
 import { Log } from "../parts/log.js";
 import { orderButtons } from "../parts/orders.js";
@@ -30,11 +30,7 @@ export function Topology({ name, below: [tab = "", item] }) {
   const status = polled.data;
   const current = tab === "components" ? "" : tab;
   const about = status
-    ? [
-        !isLocal() && `Version ${status.version}`,
-        counted(status.workers.length, "worker"),
-        `started ${duration(Math.ceil(status.seconds))} ago`,
-      ]
+    ? [!isLocal() && `Version ${status.version}`, counted(status.workers.length, "worker"), `started ${ago(status.created)}`]
         .filter(Boolean)
         .join(" · ")
     : polled.error?.code === "not_found"

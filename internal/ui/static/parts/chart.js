@@ -1,20 +1,31 @@
 // A line chart of a topology's history, drawn by uPlot.
-import { clock } from "../format.js";
+import { bytes, clock } from "../format.js";
 import { useEffect, useRef, useState } from "../vendor/hooks.js";
 import UPlot from "../vendor/uplot.js";
 import { el } from "../view.js";
 import { useWidth } from "./width.js";
 
-/** @typedef {[label: string, value: (point: Api.Point) => number | undefined, colour?: number]} Series undefined leaves a gap */
+/** @typedef {[label: string, value: (point: Api.Point) => number | undefined, colour?: keyof typeof colours]} Series undefined leaves a gap */
 /** @typedef {{title: string, history: Api.History, series: Series[], format: (value?: number) => string, least?: number}} Props */
 
 // A canvas cannot follow the theme, so these read on both.
-const colours = ["#14a098", "#e5484d", "#5b7cfa", "#e0951a", "#a464d8", "#5fa832", "#d9609f", "#8a8f98"];
+const colours = {
+  teal: "#14a098",
+  blue: "#5b7cfa",
+  amber: "#e0951a",
+  purple: "#a464d8",
+  green: "#5fa832",
+  pink: "#d9609f",
+  grey: "#8a8f98",
+  red: "#e5484d",
+};
+const inTurn = /** @type {(keyof typeof colours)[]} */ (Object.keys(colours));
+const powersOfTwo = Array.from({ length: 50 }, (_, power) => 2 ** power);
 const axis = { stroke: "#858b94", font: "11px Inter, system-ui, sans-serif", ticks: { show: false }, grid: { stroke: "#8882", width: 1 } };
 const height = 160;
 
 /** How many lines a chart can tell apart. */
-export const mostSeries = colours.length;
+export const mostSeries = inTurn.length;
 
 /** @type {(history: Api.History, series: Series[]) => [number[], ...(number | null)[][]]} */
 function columns({ points, step_seconds: step }, series) {
@@ -33,7 +44,7 @@ export function Chart({ title, history, series, format, least = 0 }) {
   const plot = useRef(/** @type {UPlot | null} */ (null));
   const [pointed, setPointed] = useState(/** @type {number | null | undefined} */ (null));
   const data = columns(history, series);
-  const colour = (/** @type {number} */ index) => colours[series[index][2] ?? index];
+  const colour = (/** @type {number} */ index) => colours[series[index][2] ?? inTurn[index]];
   useEffect(() => {
     if (!width || !frame.current) return;
     const lines = series.map((_, index) => ({
@@ -46,13 +57,19 @@ export function Chart({ title, history, series, format, least = 0 }) {
     const options = {
       width,
       height,
-      padding: [10, 18, 0, 0],
+      padding: [10, 28, 0, 0],
       legend: { show: false },
       cursor: { y: false, drag: { x: false, y: false }, sync: { key: "history" } },
       scales: { y: { range: (_, __, most) => [0, Math.max((most ?? 0) * 1.08, least) || 1] } },
       axes: [
         { ...axis, size: 26, space: 80, grid: { show: false }, values: (_, ticks) => ticks.map((time) => clock(time * 1000)) },
-        { ...axis, size: 62, space: 32, values: (_, ticks) => ticks.map((value) => format(value)) },
+        {
+          ...axis,
+          size: 62,
+          space: 30,
+          ...(format === bytes && { incrs: powersOfTwo }),
+          values: (_, ticks) => ticks.map((value) => format(value)),
+        },
       ],
       series: [{}, ...lines],
       hooks: { setCursor: [({ cursor }) => setPointed(cursor.idx)] },

@@ -1,4 +1,4 @@
-// A topology as a live graph. dagre places it, once for each shape; the figures change in place.
+// A topology as a live graph. dagre places it, once for each shape and width; the figures change in place.
 import { failures, handled, perSecond, runs } from "../figures.js";
 import { clip, percent, rate } from "../format.js";
 import { link } from "../route.js";
@@ -13,14 +13,14 @@ import { useWidth } from "./width.js";
 /** @typedef {{from: number, to: number, input: number}} Link indexes of two components, and of the second's input */
 
 const box = { width: 164, height: 84 };
-const label = { width: 76, height: 32 };
+const label = { width: 68, height: 32 };
 /** Below this, text is too small to read, and the graph scrolls instead. */
 const leastScale = 0.7;
 
-/** @type {(nodes: number, links: Link[], direction: "LR" | "TB") => {width: number, height: number, nodes: Point[], edges: (Point & {points: Point[]})[]}} */
-function place(nodes, links, direction) {
+/** @type {(nodes: number, links: Link[], direction: "LR" | "TB", gap: number) => {width: number, height: number, nodes: Point[], edges: (Point & {points: Point[]})[]}} */
+function place(nodes, links, direction, gap) {
   const graph = new Graph({ multigraph: true });
-  graph.setGraph({ rankdir: direction, nodesep: 36, ranksep: 30, edgesep: 16, marginx: 14, marginy: 22 });
+  graph.setGraph({ rankdir: direction, nodesep: 36, ranksep: gap, edgesep: 16, marginx: 14, marginy: 22 });
   const ids = Array.from({ length: nodes }, (_, index) => String(index));
   ids.forEach((id) => graph.setNode(id, { ...box }));
   links.forEach(({ from, to, input }) => graph.setEdge(ids[from], ids[to], { ...label, labelpos: "c" }, String(input)));
@@ -38,7 +38,10 @@ export function TopologyGraph({ metrics, advice }) {
     inputs.map(({ from }, input) => ({ from: indexes.get(from) ?? to, to, input })),
   );
   const across = room > 640;
-  const placed = useMemo(() => place(components.length, links, across ? "LR" : "TB"), [JSON.stringify([components.length, links]), across]);
+  const placed = useMemo(() => {
+    const roomy = place(components.length, links, across ? "LR" : "TB", across ? 76 : 30);
+    return across && roomy.width > room ? place(components.length, links, "LR", 22) : roomy;
+  }, [JSON.stringify([components.length, links]), room]);
   const scale = Math.min(1.1, Math.max(leastScale, room / placed.width));
   const drawing = el(
     "svg",
@@ -90,9 +93,9 @@ function edge(metrics, { to, input }, { line, head }, { x, y }) {
     el("path.line", { d: line, "stroke-width": 1.5 + Math.log10(1 + flow) * 0.7 }),
     flow > 0 && el("path.pulse", { d: line }),
     el("path.head", { d: head }),
-    el("rect", { x: x - label.width / 2 + 4, y: y - label.height / 2, width: label.width - 8, height: label.height, rx: 7 }),
-    el("text.rate", { x, y: y - 2 }, rate(flow)),
-    el("text.how", { x, y: y + 10 }, clip(stream === "default" ? how : stream, 12)),
+
+    el("text.rate", { x, y: y - 8 }, rate(flow)),
+    el("text.how", { x, y: y + 16 }, clip(stream === "default" ? how : stream, 12)),
   );
 }
 

@@ -9,7 +9,10 @@ import { table } from "./table.js";
  */
 export const messageTable = (name, messages) =>
   table(messages, ({ id }) => id, [
-    ["Message", ({ id }) => el("a.mono", { href: link(["topologies", name, "traces", id]) }, id.slice(0, 8))],
+    [
+      "Message",
+      ({ id }) => el("a.mono", { href: link(["topologies", name, "traces", id]) }, id.slice(0, 8), el("span.minor", id.slice(8))),
+    ],
     ["State", ({ state }) => badge(state)],
     ["Tuple", ({ tuple }) => el("code", tuple), "text minor"],
     [

@@ -1,5 +1,5 @@
 // What a deployer can order a topology to do.
-import { asApiError, call, settle } from "../api.js";
+import { ApiError, asApiError, call, settle } from "../api.js";
 import { duration } from "../format.js";
 import { refresh } from "../poll.js";
 import { go, link, route } from "../route.js";
@@ -74,7 +74,10 @@ export function askRebalance(status, advised = {}) {
       /** @type {(key: string, now?: number) => number | undefined} */
       const changed = (key, now) => (Number(fields.get(key)) === now ? undefined : Number(fields.get(key)) || undefined);
       const parallelism = Object.fromEntries([...components].map(([one, now]) => [one, changed(`of ${one}`, now)]));
-      await order(name, "rebalance", { workers: changed("workers", workers.length) ?? workers.length, parallelism });
+      const body = { workers: changed("workers", workers.length), parallelism };
+      if (!body.workers && !Object.values(parallelism).some(Boolean))
+        throw new ApiError("bad_request", "That is its shape already; change a number.");
+      await order(name, "rebalance", body);
     },
   });
 }

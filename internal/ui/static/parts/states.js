@@ -5,11 +5,19 @@ import { el } from "../view.js";
 
 /** @import {Content} from "../view.js" */
 
+/**
+ * The server's messages put commands in backquotes.
+ * @type {(part: Content) => Content}
+ */
+const withCommands = (part) =>
+  typeof part === "string" ? part.split(/`(shamal [^`]*)`/).map((piece, index) => (index % 2 ? el("code", piece) : piece)) : part;
+
 /** @type {(title: string, ...advice: Content[]) => Content} */
-export const empty = (title, ...advice) => el("div.empty", el("h3", title), ...advice.map((part) => part && el("p", [part])));
+export const empty = (title, ...advice) => el("div.empty", el("h3", title), ...advice.map((part) => part && el("p", [withCommands(part)])));
 
 /** @type {(tone: "bad" | "warn" | "info", ...content: Content[]) => Content} */
-export const notice = (tone, ...content) => el(`div.notice.${tone}`, { role: tone === "bad" ? "alert" : "status" }, ...content);
+export const notice = (tone, ...content) =>
+  el(`div.notice.${tone}`, { role: tone === "bad" ? "alert" : "status" }, ...content.map(withCommands));
 
 export const noSuchPage = () => empty("There is no such page", el("a", { href: link(["topologies"]) }, "Go to the topologies"));
 

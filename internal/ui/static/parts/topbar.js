@@ -28,6 +28,12 @@ function showKeys() {
   ask({ title: "Keys", content: facts(keys.map(([does, key]) => [does, el("kbd", key)])) });
 }
 
+/** Loads the page afresh, so that whoever signs in next finds no draft, message or address of this user's. */
+function leave() {
+  signOut();
+  location.replace(location.pathname);
+}
+
 let previousKey = "";
 
 /** @param {KeyboardEvent} event */
@@ -80,7 +86,7 @@ export function TopBar({ who }) {
       may("operator") ? chooser : el("span.muted", isLocal() ? "Local run" : `${who.tenant} · ${who.role}`),
       el("button.plain.minor", { "aria-label": "Keys", title: "Keys", onClick: showKeys }, "?"),
       el("button.plain", { "aria-label": "Switch theme", title: "Switch theme", onClick: toggleTheme }, el("span.half")),
-      !isLocal() && el("button.plain", { onClick: () => signOut() }, "Sign out"),
+      !isLocal() && el("button.plain", { onClick: leave }, "Sign out"),
     ),
   );
 }

@@ -40,7 +40,7 @@ export function tree(nodes) {
         el(
           "span.timeline",
           start && node.parent >= 0 && bar("queued", sent, start),
-          start && end && bar(`ran.${toneOf(outcome)}`, start, end),
+          start && end && bar(`ran.${toneOf(outcome)}${node.parent < 0 ? ".whole" : ""}`, start, end),
         ),
         el("span.number", start && end ? duration(between(start, end)) : "–"),
       ),

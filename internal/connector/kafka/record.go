@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -53,7 +52,7 @@ func (m *recordMaker) fill(record *kgo.Record, t []byte) (err error) {
 	}
 	record.Topic, record.Headers = m.topic, m.fixedHeaders
 	if m.keyField != "" {
-		key, err := lookUp(t, m.keyField, "key_field")
+		key, err := payload.LookUp(t, m.keyField, "key_field")
 		if err != nil {
 			return err
 		}
@@ -76,7 +75,7 @@ func (m *recordMaker) fill(record *kgo.Record, t []byte) (err error) {
 }
 
 func (m *recordMaker) readTopic(t []byte) error {
-	value, err := lookUp(t, m.topicField, "topic_field")
+	value, err := payload.LookUp(t, m.topicField, "topic_field")
 	if err != nil {
 		return err
 	}
@@ -95,7 +94,7 @@ func (m *recordMaker) readTopic(t []byte) error {
 }
 
 func (m *recordMaker) readHeaders(t []byte) ([]kgo.RecordHeader, error) {
-	given, err := lookUp(t, m.headersField, "headers_field")
+	given, err := payload.LookUp(t, m.headersField, "headers_field")
 	if err != nil || tuple.IsNil(given) {
 		return m.fixedHeaders, err
 	}
@@ -121,18 +120,4 @@ func (m *recordMaker) keep(value []byte) (kept []byte, err error) {
 	start := len(m.data)
 	m.data, err = payload.AppendPlain(m.data, value)
 	return m.data[start:], err
-}
-
-// lookUp finds a field by its name, or else by a path such as meta.key.
-func lookUp(t []byte, path, setting string) ([]byte, error) {
-	for rest := path; ; {
-		if value, ok := tuple.Field(t, rest); ok {
-			return value, nil
-		}
-		outer, inner, nested := strings.Cut(rest, ".")
-		if t, _ = tuple.Field(t, outer); !nested {
-			return nil, fmt.Errorf("the tuple has no field %q; emit one, or name another in %s", path, setting)
-		}
-		rest = inner
-	}
 }

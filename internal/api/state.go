@@ -17,3 +17,8 @@ type Cell struct {
 	Value   json.RawMessage `json:"value"`
 	Expires time.Time       `json:"expires,omitzero"`
 }
+
+// StateHold asks that no checkpoint be deleted while a backup is taken.
+type StateHold struct {
+	Seconds int `json:"seconds" minimum:"0" maximum:"86400" doc:"From now, in place of any earlier hold. 0 ends it"`
+}

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -19,13 +20,16 @@ const (
 	retryPause = time.Second
 )
 
+// ErrHeld is the error of a deletion that must wait for the end of a backup.
+var ErrHeld = errors.New("checkpoints are held for a backup")
+
 // Compact merges segments and deletes what is no longer needed, until ctx ends.
 func (l *Log) Compact(ctx context.Context) {
 	var merges sync.WaitGroup
 	defer merges.Wait()
 	complaints := rate.Sometimes{Interval: 30 * time.Second}
 	complain := func(err error) {
-		if err == nil || ctx.Err() != nil {
+		if err == nil || errors.Is(err, ErrHeld) || ctx.Err() != nil {
 			return
 		}
 		complaints.Do(func() { l.log.Warn("cannot compact checkpoints", zap.Error(err)) })
@@ -132,10 +136,20 @@ func (l *Log) deleteObsolete(ctx context.Context) error {
 	l.deletable = nil
 	l.mu.Unlock()
 	l.reading.Unlock()
-	return l.deleteAll(ctx, names)
+	err := l.deleteAll(ctx, names)
+	if errors.Is(err, ErrHeld) {
+		l.mu.Lock()
+		l.deletable = append(names, l.deletable...)
+		l.mu.Unlock()
+	}
+	return err
 }
 
+// deleteAll asks about a hold only once the names are obsolete, so one that comes later has no need of them.
 func (l *Log) deleteAll(ctx context.Context, names []string) error {
+	if err := l.checkNotHeld(ctx); err != nil {
+		return err
+	}
 	for _, name := range names {
 		if err := l.store.Delete(ctx, name); err != nil {
 			return err
@@ -144,9 +158,20 @@ func (l *Log) deleteAll(ctx context.Context, names []string) error {
 	return nil
 }
 
+func (l *Log) checkNotHeld(ctx context.Context) error {
+	held, err := l.store.Held(ctx)
+	if held {
+		return ErrHeld
+	}
+	return err
+}
+
 // sweep forgets the manifests that count for no key group, and deletes the
 // segments of earlier epochs that no other names. The last worker to adopt finds them all.
 func (l *Log) sweep(ctx context.Context) error {
+	if err := l.checkNotHeld(ctx); err != nil { // It spares a listing at each checkpoint.
+		return err
+	}
 	names, err := l.store.Names(ctx)
 	if err != nil {
 		return err

@@ -95,6 +95,9 @@ func (d *Dir) Epoch() uint64 { return d.epoch }
 // Admit takes every checkpoint.
 func (*Dir) Admit(context.Context, int64) error { return nil }
 
+// Held is never so.
+func (*Dir) Held(context.Context) (bool, error) { return false, nil }
+
 // Put leaves the sync of the name to the commit that follows.
 func (d *Dir) Put(_ context.Context, name string, from io.Reader) error {
 	path := filepath.Join(d.path, name)

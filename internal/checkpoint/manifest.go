@@ -55,6 +55,8 @@ type Store interface {
 	// Put makes a segment durable, whole or not at all.
 	Put(ctx context.Context, name string, from io.Reader) error
 	Delete(ctx context.Context, name string) error
+	// Held says that no segment may be deleted for now, since a backup may need it.
+	Held(ctx context.Context) (bool, error)
 	// Names lists the segments.
 	Names(ctx context.Context) ([]string, error)
 	// Commit replaces the manifest of that name, unless a later epoch has begun. One that

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/cells"
 	"github.com/shamal-stream/shamal/internal/checkpoint"
 	"github.com/shamal-stream/shamal/internal/positions"
+	"github.com/shamal-stream/shamal/internal/topology"
 )
 
 func (a *app) stateCommand() *cobra.Command {
@@ -47,7 +50,25 @@ A KEY such as 42 is tried as JSON, and then as text.`,
 			return show(r.client.State(ctx, args[0], args[1], args[2:]))
 		})
 	}
-	return commandGroup("state", "Read the keyed state of a topology's bolts", get)
+	return commandGroup("state", "Read the keyed state of a topology's bolts, or hold it for a backup", get, a.stateHoldCommand())
+}
+
+func (a *app) stateHoldCommand() *cobra.Command {
+	return a.remoteCommand(&cobra.Command{
+		Use: "hold DURATION", Short: "Delete no checkpoint for a time, while a backup is taken; 0s ends that", Args: oneArgument("a duration, such as 30m"),
+	}, func(ctx context.Context, r *remote, args []string) error {
+		length, err := topology.ParseDuration(args[0])
+		if err != nil || length < 0 || length > 24*time.Hour {
+			return usageError{fmt.Errorf("cannot hold checkpoints for %.80q; write a duration from 0s to 24h", args[0])}
+		}
+		if err := r.client.HoldState(ctx, int(math.Ceil(length.Seconds()))); err != nil {
+			return err
+		}
+		if length == 0 {
+			return printResult("checkpoints are not held\n")
+		}
+		return printResult("holding checkpoints for %s\n", length)
+	})
 }
 
 func (a *app) printState(state api.KeyState, args []string, whole bool) error {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"path"
 	"strings"
 	"sync"
+	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -65,6 +67,9 @@ func (s *RunState) Delete(ctx context.Context, name string) error {
 	return s.store.blobs.Delete(ctx, s.blobs+name)
 }
 
+// Held says whether HoldState is in force.
+func (s *RunState) Held(ctx context.Context) (bool, error) { return s.store.stateIsHeld(ctx) }
+
 // Names lists them.
 func (s *RunState) Names(ctx context.Context) (names []string, _ error) {
 	for key, err := range s.store.blobs.List(ctx, s.blobs) {
@@ -105,6 +110,21 @@ func (s *RunState) Forget(ctx context.Context, m *checkpoint.Manifest) error {
 	return err
 }
 
+type stateHold struct {
+	Until time.Time `json:"until"`
+}
+
+// HoldState keeps every topology's segments from being deleted until a time, in place of any earlier hold.
+func (s *Store) HoldState(ctx context.Context, until time.Time) error {
+	_, err := s.write(ctx, nil, clientv3.OpPut(s.key("hold"), encode(stateHold{until})))
+	return err
+}
+
+func (s *Store) stateIsHeld(ctx context.Context) (bool, error) {
+	hold, _, err := get[stateHold](ctx, s, s.key("hold"))
+	return err == nil && hold != nil && time.Now().Before(hold.Until), err
+}
+
 // SweepState deletes the segments of a tenant's topologies that are gone.
 func (s *Store) SweepState(ctx context.Context, tenant string) error {
 	// Segments come after their topology's record, so they are listed before it.
@@ -121,6 +141,9 @@ func (s *Store) SweepState(ctx context.Context, tenant string) error {
 	topologies, _, err := s.topologiesNow(ctx, tenant)
 	if err != nil {
 		return err
+	}
+	if held, err := s.stateIsHeld(ctx); err != nil || held {
+		return cmp.Or(err, checkpoint.ErrHeld)
 	}
 	live := map[string]bool{}
 	for _, t := range topologies {

@@ -16,6 +16,7 @@
 //	secrets/TENANT/NAME                    Secret
 //	journal/audit|usage/TENANT/ID          api.AuditEntry or Reading, until it is archived
 //	tokens/HASH, admin                     Token, and the hash of the operator's
+//	hold                                   until when no checkpoint may be deleted
 //	leader/LEASE                           the election
 package cluster
 

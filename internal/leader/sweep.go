@@ -2,11 +2,13 @@ package leader
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/shamal-stream/shamal/internal/checkpoint"
 	"github.com/shamal-stream/shamal/internal/cluster"
 )
 
@@ -40,7 +42,9 @@ func (s *sweeper) run(ctx context.Context, store *cluster.Store, log *zap.Logger
 		for tenant := range s.due.Range {
 			s.due.Delete(tenant)
 			if err := store.SweepState(ctx, tenant.(string)); err != nil && ctx.Err() == nil {
-				log.Warn("cannot delete the state of a topology that is gone", zap.Any("tenant", tenant), zap.Error(err))
+				if !errors.Is(err, checkpoint.ErrHeld) {
+					log.Warn("cannot delete the state of a topology that is gone", zap.Any("tenant", tenant), zap.Error(err))
+				}
 				s.due.Store(tenant, true)
 				retry = time.After(sweepRetry)
 				break

@@ -90,6 +90,7 @@ var rules = map[string]rule{
 	"PATCH /tenants/{name}":        {least: "operator", name: "acme", loggedIn: "acme", body: api.TenantChange{Workers: new(3)}},
 	"DELETE /tenants/{name}":       {least: "operator", name: "rival", loggedIn: "rival"},
 	"GET /machines":                {least: "operator"},
+	"PUT /state/hold":              {least: "operator", loggedIn: "default", body: api.StateHold{Seconds: 1}},
 	"POST /machines/{name}/drain":  {least: "operator", loggedIn: "default"},
 	"POST /machines/{name}/resume": {least: "operator", loggedIn: "default"},
 }
@@ -249,6 +250,8 @@ func TestEveryRouteServesWhoeverMayUseItAndAuditsEachChange(t *testing.T) {
 					object = decoded[api.NewToken](a).ID
 				case "revoke-token":
 					object = e.spareToken
+				case "hold-state":
+					object = "1s"
 				}
 				added := e.auditOf(tenant)[before:]
 				if len(added) != 1 || added[0].Action != op.OperationID || added[0].Token != e.ids[role] || added[0].Object != object || added[0].Tenant != tenant {

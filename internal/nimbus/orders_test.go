@@ -37,7 +37,7 @@ func TestATenantSeesNothingOfAnother(t *testing.T) {
 		for route, op := range c.operations() {
 			path := named(strings.Replace(route, "{id}", id, 1), "x")
 			switch {
-			case strings.Contains(route, "/machines"), strings.Contains(route, "/tenants"):
+			case strings.Contains(route, "/machines"), strings.Contains(route, "/tenants"), route == "PUT /state/hold":
 				other.call(path, nil).refused(api.Forbidden, "operator")
 			case slices.Contains([]string{"GET /whoami", "GET /tenant", "GET /tenant/holdings", "GET /metrics", "GET /tokens", "GET /usage", "GET /audit"}, route): // These are never empty.
 				body := string(other.call(path, nil).ok().body)

@@ -2,11 +2,13 @@ package nimbus
 
 import (
 	"context"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/shamal-stream/shamal/internal/api"
 	"github.com/shamal-stream/shamal/internal/cells"
+	"github.com/shamal-stream/shamal/internal/cluster"
 )
 
 type stateQuery struct {
@@ -24,5 +26,15 @@ func (s *server) stateRoutes() {
 			}
 			state, err := cells.Read(ctx, s.Store.State(t), in.Bolt, in.Key)
 			return &reply[api.KeyState]{state}, err
+		})
+	route(s, "PUT /state/hold", needing(operator, "hold-state", "Keep old checkpoints while a backup is taken"),
+		func(ctx context.Context, _ string, in *struct{ Body api.StateHold }) (*struct{}, error) {
+			entry := cluster.AuditOf(ctx)
+			entry.Tenant, entry.Object = cluster.DefaultTenant, (time.Duration(in.Body.Seconds) * time.Second).String()
+			var until time.Time
+			if in.Body.Seconds > 0 {
+				until = time.Now().Add(time.Duration(in.Body.Seconds) * time.Second)
+			}
+			return nil, s.Store.HoldState(ctx, until)
 		})
 }

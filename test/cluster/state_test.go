@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/shamal-stream/shamal/internal/api"
@@ -51,6 +52,12 @@ func (c *tallied) feed() (highest int) {
 
 func stateOutlivesUpgradesAndRebalancesAndNotAKill(s *site) {
 	c := s.tallied("tallied", "guest")
+	segments := func() []string {
+		paths, _ := filepath.Glob(s.path("*/blobs/tenants/default/state/*/[0-9]*"))
+		return paths
+	}
+	s.run("state", "hold", "1h")
+	var held []string
 	for _, change := range [][]string{
 		{"deploy", s.path("tallied.yaml")},
 		{"deploy", s.path("tallied.yaml"), "--set=bolts.tally.config.version=2"},
@@ -61,16 +68,18 @@ func stateOutlivesUpgradesAndRebalancesAndNotAKill(s *site) {
 		if highest := c.feed(); highest != c.lines/10 {
 			s.t.Fatalf("after %v a count is %d, want %d", change, highest, c.lines/10)
 		}
+		held = append(held, segments()...)
 	}
 	s.says(s.run("state", "get", c.name, "tally", "3").stdout, `{"size":40}`)
 	s.says(s.failsWith(1, "state", "get", c.name, "tally", "none"), "no state for the key")
-	segments := func() []string {
-		paths, _ := filepath.Glob(s.path("*/blobs/tenants/default/state/*/*"))
-		return paths
+	if gone := slices.DeleteFunc(slices.Clone(held), func(path string) bool { return slices.Contains(segments(), path) }); len(held) == 0 || len(gone) > 0 {
+		s.t.Fatalf("of the held segments %v, these are gone: %v", held, gone)
 	}
-	if len(segments()) == 0 {
-		s.t.Fatal("found no segments")
-	}
+	s.says(s.failsWith(2, "state", "hold", "25h"), "from 0s to 24h")
+	s.run("state", "hold", "0s")
+	s.run("rebalance", c.name, "--workers=1")
+	c.feed()
+	s.await("the held segments to be deleted", func() bool { return !slices.Contains(segments(), held[0]) })
 	s.run("kill", c.name)
 	s.await("the segments to be deleted", func() bool { return len(segments()) == 0 })
 }

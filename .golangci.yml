@@ -11,6 +11,7 @@ linters:
     - depguard
     - durationcheck
     - errorlint
+    - forbidigo
     - gocritic
     - misspell
     - nilerr
@@ -22,6 +23,10 @@ linters:
   exclusions:
     presets: [std-error-handling]
   settings:
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - {pattern: '^testing\.\w+\.Skip', msg: "give the test a build tag, so that it never passes unseen"}
     depguard:
       # Imports point down the layout in docs/design.md, never up.
       rules:

@@ -21,13 +21,20 @@ run() {
 # shellcheck disable=SC2046 # One word for each package.
 (CGO_ENABLED=1 && export CGO_ENABLED && run -race -tags "$tags" $(go list -tags "$tags" ./... | grep -v /shamal/test))
 # These compile many modules, which is far slower under the race detector.
-run -tags "$tags" ./test/...
+names() { go test "$@" -list '^Test' ./test/... | grep '^Test'; }
+chosen=.
+if [ -n "${TESTED:-}" ]; then
+	# Conformance has more values with the public data.
+	chosen="^($(names -tags "$tags" | grep -vxF "$(names)" | paste -sd '|' -))\$|Conforms"
+fi
+# Many of them mostly wait.
+run -tags "$tags" -parallel 4 -run "$chosen" ./test/...
 # So the daemons meet it in the scenarios that compile next to nothing.
 (CGO_ENABLED=1 && export CGO_ENABLED && run -race -run 'TestServerResumes|TestServerDrainsAtSIGTERM|TestTenantsOfOneServer' ./test/cluster)
 # A module of its own. Its tests run the command, which the test cache cannot see.
 (cd deploy && run -count=1 ./...)
 
-for script in guest-sdk/*/test.sh; do
+for script in guest-sdk/*/test.sh internal/ui/test.sh; do
 	echo "$script"
 	"$script"
 done

@@ -18,6 +18,6 @@ if [ "$(cat "$prefix/installed" 2>/dev/null)" != "$packages $gotestsum" ]; then
 fi
 
 # Each SDK and connector adds what is particular to it, unless that is there already.
-for script in scripts/promtool.sh guest-sdk/*/toolchain.sh internal/connector/*/toolchain.sh; do
+for script in scripts/promtool.sh guest-sdk/*/toolchain.sh internal/connector/*/toolchain.sh internal/ui/toolchain.sh; do
 	[ ! -e "$script" ] || PATH="$prefix/bin:$PATH" "$script" "$prefix"
 done

@@ -122,6 +122,9 @@ func (r metricsRow) totals() []any {
 	return []any{r.name, executed, humanize.Comma(w.Emitted), humanize.Comma(w.Acked), humanize.Comma(w.Failed.Total()), strings.Join(r.notes(), "; ")}
 }
 
+// leastKeyShare is above what a key gets by chance, among so few samples.
+const leastKeyShare = 0.1
+
 // notes has the figures that most components lack.
 func (r metricsRow) notes() (notes []string) {
 	w := r.Total
@@ -147,7 +150,7 @@ func (r metricsRow) notes() (notes []string) {
 			notes = append(notes, fmt.Sprintf("%s=%.12g", name, own[name]))
 		}
 	}
-	if r.hotKey.Key != "" {
+	if r.hotKey.Share >= leastKeyShare {
 		notes = append(notes, fmt.Sprintf("commonest key %.60s (%s)", r.hotKey.Key, percentText(r.hotKey.Share)))
 	}
 	return notes

@@ -153,11 +153,12 @@ func (c caller) auditOf(tenant string) []api.AuditEntry {
 func (e *estate) attempt(who caller, route string, op operation) answer {
 	e.Helper()
 	id, body := e.change, cmp.Or(rules[route].body, leastBody(op))
-	if strings.Contains(route, "/tokens") {
+	switch {
+	case strings.Contains(route, "/tokens"):
 		id = e.spareToken
-	} else if op.OperationID == "get-trace" {
+	case op.OperationID == "get-trace":
 		id = tracedID.String()
-	} else if op.OperationID == "upload-module" {
+	case op.OperationID == "upload-module":
 		body = e.module(1)
 	}
 	a := who.call(named(strings.Replace(route, "{id}", id, 1), cmp.Or(rules[route].name, "x")), body)

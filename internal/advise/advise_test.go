@@ -20,7 +20,7 @@ var cases = map[string]struct {
 	"too early":     {func(k *sketch) { k.computing(1); k.Seconds = 1 }, "none", "", "too early"},
 	"ended":         {func(k *sketch) { k.computing(1); k.Ended = true }, "none", "", "no workers"},
 	"machine mute":  {func(k *sketch) { k.computing(1); k.Unreachable = []string{"b"} }, "none", "", "no answer from b"},
-	"held at times": {func(k *sketch) { k.capped("in", 0.3) }, "none", "", "by no one part"},
+	"held at times": {func(k *sketch) { k.capped(0.3) }, "none", "", "by no one part"},
 	"idle": {func(k *sketch) {
 		k.each("in", func(t *api.TaskMetrics) { t.Recent = measure.Work{} })
 	}, "none", "", "idle"},
@@ -38,10 +38,10 @@ var cases = map[string]struct {
 		k.Workers[0].RecentCores = 1.7
 	},
 		"cpu work", "shamal rebalance shop --parallelism work=4", "in is under back-pressure 90%"},
-	"figures that include a start": {func(k *sketch) { k.waiting(0.55); k.capped("in", 0.52) }, "io work", "shamal rebalance shop --parallelism work=4", ""},
+	"figures that include a start": {func(k *sketch) { k.waiting(0.55); k.capped(0.52) }, "io work", "shamal rebalance shop --parallelism work=4", ""},
 	"a backlog that is still growing": {func(k *sketch) {
 		k.waiting(1)
-		k.capped("in", 0)
+		k.capped(0)
 		k.of("in").Tasks[0].Levels.Pending, k.of("work").Tasks[0].Levels.Queued = 5000, 1<<16
 	}, "io work", "shamal rebalance shop --parallelism work=4", "64 KiB"},
 	"a window": {func(k *sketch) { k.computing(1); k.asWindow("work", "out") }, "cpu work", "shamal rebalance shop --parallelism out=4", `window of bolt "out"`},
@@ -57,8 +57,8 @@ var cases = map[string]struct {
 	"a full machine":    {func(k *sketch) { k.computing(1); k.room.Machines[0].Elsewhere = 6.5 }, "cores work", "", "will not help"},
 	"an unknown load":   {func(k *sketch) { k.computing(1); k.Workers[0].RecentCores = 0.4 }, "cores work", "", "cores, and get 0.4"},
 	"a spent quota":     {func(k *sketch) { k.computing(1); k.room.CPUQuota, k.room.CPUElsewhere = 2, 0.5 }, "cores work", "", "quota is 2 cores"},
-	"a throttled flow":  {func(k *sketch) { k.capped("in", 0.8); k.room.CPUQuota = 0.3 }, "cores out", "", "quota"},
-	"an even full load": {func(k *sketch) { k.capped("in", 0.8); k.Workers[0].RecentCores = 7.8 }, "cores out", "", "no core to spare"},
+	"a throttled flow":  {func(k *sketch) { k.capped(0.8); k.room.CPUQuota = 0.3 }, "cores out", "", "quota"},
+	"an even full load": {func(k *sketch) { k.capped(0.8); k.Workers[0].RecentCores = 7.8 }, "cores out", "", "no core to spare"},
 	"another machine": {func(k *sketch) { k.computing(1); k.room.Machines = []Machine{{"a", 1, 0}, {"b", 4, 3.5}, {"c", 4, 1}} },
 		"cores work", "shamal rebalance shop --workers 2 --parallelism work=2", "machine c has 3.0"},
 	"another machine past the quota": {func(k *sketch) {
@@ -97,7 +97,7 @@ var cases = map[string]struct {
 		k.Workers = append(k.Workers, k.Workers[0])
 	}, "io parse", "", "local-or-shuffle"},
 	"an outage": {func(k *sketch) {
-		k.capped("in", 1)
+		k.capped(1)
 		k.each("out", func(t *api.TaskMetrics) { t.Recent.Acked, t.Recent.Failed.Unavailable = 0, 5000 })
 	}, "io out", "", "unavailable"},
 	"errors": {func(k *sketch) {
@@ -122,10 +122,10 @@ var cases = map[string]struct {
 	"grouping global": {func(k *sketch) { k.computing(1, 0); k.keyed("global", 0) }, "hot_key work", "", "global"},
 
 	"max_pending":           {func(k *sketch) { k.waiting(0.3, 0.3) }, "max_pending in", "shamal deploy --set max_pending=800", "each after 100ms"},
-	"max_pending under run": {func(k *sketch) { k.capped("in", 0.9); k.room.Local = true }, "max_pending in", "shamal run --set max_pending=800", ""},
+	"max_pending under run": {func(k *sketch) { k.capped(0.9); k.room.Local = true }, "max_pending in", "shamal run --set max_pending=800", ""},
 	"one message at a time": {func(k *sketch) { k.waiting(1); k.MaxPending = 1 }, "max_pending in", "shamal deploy --set max_pending=64", "would have no tuples"},
-	"pending bytes":         {func(k *sketch) { k.capped("in", 0.9); k.MaxPending = 1024 }, "max_pending in", "", "Raise worker_memory"},
-	"nothing is acked": {func(k *sketch) { k.capped("in", 1); k.of("in").Tasks[0].Recent.Complete = measure.Histogram{} },
+	"pending bytes":         {func(k *sketch) { k.capped(0.9); k.MaxPending = 1024 }, "max_pending in", "", "Raise worker_memory"},
+	"nothing is acked": {func(k *sketch) { k.capped(1); k.of("in").Tasks[0].Recent.Complete = measure.Histogram{} },
 		"max_pending in", "", "without acking"},
 
 	"ackers": {func(k *sketch) { k.computing(1); k.busy("in", 0.1, 0.1, 0.1); k.Workers[0].RecentAckerWait = 0.8 },

@@ -43,7 +43,7 @@ func TestSteps(t *testing.T) {
 		"not past the quota":     {func(k *sketch, _ int) { k.computing(1, 1); k.room.CPUQuota = 2.5 }, 0, 0},
 		"never a worker":         {func(k *sketch, _ int) { k.computing(1, 1); k.room.Machines = []Machine{{"a", 2, 0}, {"b", 8, 0}} }, 0, 0},
 		"not for a hot key":      {func(k *sketch, _ int) { k.waiting(1, 0.1); k.keyed("fields", 0.9) }, 0, 0},
-		"not for bursts":         {func(k *sketch, _ int) { k.waiting(0.5, 0.5); k.capped("in", 0.45) }, 0, 0},
+		"not for bursts":         {func(k *sketch, _ int) { k.waiting(0.5, 0.5); k.capped(0.45) }, 0, 0},
 		"up for its window": {func(k *sketch, _ int) {
 			k.busy("work", 0.1, 0.1)
 			k.busy("parse", 1, 1)
@@ -61,7 +61,7 @@ func TestSteps(t *testing.T) {
 		"down a while after a gap": {func(k *sketch, at int) { k.busy("work", evenly(0, 4)...); k.Ended = at == 50 }, 2, 120},
 		"not below min":            {func(k *sketch, _ int) { k.busy("work", 0, 0) }, 0, 0},
 		"not when in use":          {func(k *sketch, _ int) { k.busy("work", evenly(0.35, 8)...) }, 0, 0},
-		"not behind a bottleneck":  {func(k *sketch, _ int) { k.busy("work", evenly(0.1, 8)...); k.busy("out", 1); k.capped("in", 0.9) }, 0, 0},
+		"not behind a bottleneck":  {func(k *sketch, _ int) { k.busy("work", evenly(0.1, 8)...); k.busy("out", 1); k.capped(0.9) }, 0, 0},
 		"not in an outage": {func(k *sketch, _ int) {
 			k.busy("work", evenly(0, 8)...)
 			k.each("out", func(t *api.TaskMetrics) { t.Recent.Acked, t.Recent.Failed.Error = 0, 5000 })
@@ -80,7 +80,7 @@ func TestASteadyLoadSettlesWithoutFlapping(t *testing.T) {
 			for len(sizes) < 20 {
 				step, _ := firstStep(api.Autoscale{Min: 1, Max: 64}, func(k *sketch, _ int) {
 					if k.waiting(evenly(min(load/float64(executors), 1), executors)...); load < float64(executors) {
-						k.capped("in", 0)
+						k.capped(0)
 					}
 				})
 				if step.To == 0 {

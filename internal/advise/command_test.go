@@ -27,7 +27,7 @@ func TestAFileNameStaysOneWord(t *testing.T) {
 			want = file
 		}
 		k := newSketch()
-		k.capped("in", 0.9)
+		k.capped(0.9)
 		k.room.File = file
 		if got := wordsOf(t, For(k.figures(), k.room).Command); !slices.Equal(got, []string{"shamal", "deploy", want, "--set", "max_pending=800"}) {
 			t.Errorf("%q gives %q", file, got)
@@ -37,7 +37,7 @@ func TestAFileNameStaysOneWord(t *testing.T) {
 
 func TestADeployKeepsWhatWasSetAndShowsNoConfig(t *testing.T) {
 	k := newSketch()
-	k.capped("in", 0.9)
+	k.capped(0.9)
 	k.room.Set = []string{"name=shop", "max_pending=100", "bolts.work.parallelism=2", `bolts."work".parallelism=6`}
 	const want = `shamal deploy --set name=shop --set 'bolts."work".parallelism=6' --set max_pending=800`
 	if got := For(k.figures(), k.room); got.Command != want || strings.Contains(got.Remedy, "not shown") {

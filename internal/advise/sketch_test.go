@@ -51,8 +51,9 @@ func (k *sketch) each(name string, change func(*api.TaskMetrics)) {
 	}
 }
 
-func (k *sketch) capped(name string, share float64) {
-	k.each(name, func(t *api.TaskMetrics) { t.Recent.Capped = share * span })
+// capped holds the spout at max_pending.
+func (k *sketch) capped(share float64) {
+	k.each("in", func(t *api.TaskMetrics) { t.Recent.Capped = share * span })
 }
 
 func (k *sketch) blocked(name string, share float64) {
@@ -72,7 +73,7 @@ func (k *sketch) computing(shares ...float64) {
 // waiting makes work the bottleneck, by sleeping.
 func (k *sketch) waiting(shares ...float64) {
 	k.busy("work", shares...)
-	k.capped("in", 0.9)
+	k.capped(0.9)
 	k.each("work", func(t *api.TaskMetrics) { t.Recent.Waiting = 0.99 * t.Recent.Busy })
 }
 

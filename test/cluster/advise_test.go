@@ -74,7 +74,7 @@ func (s *site) followAdvice(name string) {
 		s.t.Fatalf("advise printed no command:\n%s", strings.Join(printed, "\n"))
 	}
 	shell := exec.CommandContext(s.t.Context(), "/bin/sh", "-c", line)
-	shell.Dir, shell.Env = s.dir, append(s.command(s.t.Context()).Env, "PATH="+buildDir)
+	shell.Dir, shell.Env = s.dir, slices.Concat(s.command(s.t.Context()).Env, []string{"PATH=" + buildDir})
 	if output, err := shell.CombinedOutput(); err != nil {
 		s.t.Fatalf("%s: %v\n%s", line, err, output)
 	}
@@ -134,6 +134,6 @@ func (s *site) kindAgreesWithLoad(name string) {
 		if !slices.Contains([]string{api.BottleneckCPU, api.BottleneckCores}, advice.Kind) || (advice.Kind == api.BottleneckCPU) != (advice.Rebalance != nil) {
 			s.t.Fatalf("the advice is %+v", advice)
 		}
-		return advice.Kind == before && advice.Kind == after
+		return before == after && advice.Kind == after
 	})
 }

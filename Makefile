@@ -5,7 +5,7 @@ WITH_TOOLCHAINS := PATH="$(TOOLCHAINS)/bin:$$PATH"
 override INPUT := $(value INPUT)
 export INPUT
 
-.PHONY: chaos dist build run test test-all toolchains lint
+.PHONY: bench chaos dist build run test test-all toolchains lint
 
 build:
 	CGO_ENABLED=0 go build -o bin/shamal ./cmd/shamal
@@ -31,3 +31,7 @@ toolchains:
 
 lint: toolchains
 	$(WITH_TOOLCHAINS) scripts/lint.sh
+
+# bench/README.md explains these variables. ARGS is for the harness's other flags.
+bench: toolchains
+	$(WITH_TOOLCHAINS) go run ./bench -out "$$OUT" -workloads "$$WORKLOADS" -rounds "$${ROUNDS:-3}" $(ARGS)

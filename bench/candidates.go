@@ -26,6 +26,10 @@ func candidates(name string, j job) []settings {
 	all := make([]settings, len(list))
 	for i, own := range list {
 		all[i] = common.with(settings{"parallelism": j.Workers}).with(own)
+		if name == nameStorm && j.Workers > 1 {
+			// Nothing flushes the batch that Netty's thread is filling, so the last messages would time out.
+			all[i]["topology.producer.batch.size"] = 1
+		}
 	}
 	return all
 }

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,6 +13,9 @@ import (
 	"syscall"
 	"time"
 )
+
+// overdueTimers is the time that a resumed peer gets for its heartbeats, before it is timed.
+const overdueTimers = 100 * time.Millisecond
 
 // peer is a process that does job after job, so that a JVM keeps what it has compiled.
 // It is suspended between them, since even an idle Storm polls its queues.
@@ -57,18 +59,26 @@ func (p *peer) stop() {
 	}
 }
 
+func (p *peer) resume() error {
+	if err := p.cmd.Process.Signal(syscall.SIGCONT); err != nil {
+		return err
+	}
+	time.Sleep(overdueTimers)
+	return resetPeakResident(p.cmd.Process.Pid)
+}
+
 func (p *peer) run(ctx context.Context, j job) (o outcome, err error) {
 	if p.cmd == nil {
 		o.launched = time.Now()
 		if err := p.start(); err != nil {
 			return o, err
 		}
-	} else if err := resetPeakResident(p.cmd.Process.Pid); err != nil {
+	} else if err := p.resume(); err != nil {
 		return o, err
 	}
 	process := p.cmd.Process
 	defer context.AfterFunc(ctx, func() { _ = process.Kill() })() // Its answer then fails.
-	err = errors.Join(process.Signal(syscall.SIGCONT), json.NewEncoder(p.jobs).Encode(j))
+	err = json.NewEncoder(p.jobs).Encode(j)
 	if err == nil {
 		err = p.answers.Decode(&o)
 	}

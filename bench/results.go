@@ -35,10 +35,11 @@ func (s sample) String() string {
 	return fmt.Sprintf("%s; %.2f s after %.2f s, CPU %.2f s, JIT %.0f%%", figure, s.Seconds, s.StartSeconds, s.CPUSeconds, 100*s.JITShare)
 }
 
-// trial is a candidate's best pass.
+// trial is a candidate's best pass, or why it has none.
 type trial struct {
 	Settings settings `json:"settings"`
-	Best     sample   `json:"best"`
+	Best     *sample  `json:"best"`
+	Failure  string   `json:"failure,omitempty"`
 }
 
 // label names a row.

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// warmJIT is the share of a pass that a warm JVM may spend compiling.
-	warmJIT = 0.1
+	// warmJIT is the share of a pass's CPU time that a warm JVM may spend compiling.
+	warmJIT = 0.05
 	// passTimeout ends a contender that hangs.
 	passTimeout = 5 * time.Minute
 	// leastTCPBytes for each message is less than any contender needs to send a share of them.
@@ -46,7 +46,7 @@ func (e *entry) pass(ctx context.Context) (sample, error) {
 	}
 	seconds := time.Duration(o.Last - o.First).Seconds()
 	s := sample{
-		Seconds: seconds, PerSecond: float64(e.input.units) / seconds, CPUSeconds: o.CPUSeconds, JITShare: o.JITSeconds / seconds,
+		Seconds: seconds, PerSecond: float64(e.input.units) / seconds, CPUSeconds: o.CPUSeconds, JITShare: o.JITSeconds / max(o.CPUSeconds, 0.01),
 		PeakMiB: float64(o.peakBytes) / (1 << 20), LoopbackMiB: float64(sent) / (1 << 20),
 		StartSeconds: time.Unix(0, o.First).Sub(asked).Seconds(), Launched: !o.launched.IsZero(),
 	}
@@ -56,53 +56,56 @@ func (e *entry) pass(ctx context.Context) (sample, error) {
 	return s, nil
 }
 
-// warm repeats the job until the JIT is quiet or time is up, and returns the passes.
-func (e *entry) warm(ctx context.Context, limit time.Duration) (passes []sample, _ error) {
+// warm repeats the job until the JIT is quiet or time is up, and returns the best pass.
+// A process that has worked before gets a quarter of the time.
+func (e *entry) warm(ctx context.Context, limit time.Duration) (best sample, _ error) {
 	for spent := 0.0; ; {
+		if err := ctx.Err(); err != nil {
+			return best, err
+		}
 		s, err := e.pass(ctx)
 		if err != nil {
-			return nil, err
+			log.Printf("%s: warm-up: %v", e.row, err)
+			return best, err
 		}
 		log.Printf("%s: warm-up: %s", e.row, s)
-		if passes = append(passes, s); e.FirstPass == nil {
+		if e.FirstPass == nil {
 			e.FirstPass = &s
 		}
+		if spent == 0 && !s.Launched {
+			limit /= 4
+		}
+		if spent == 0 || s.beats(best) {
+			best = s
+		}
 		if spent += s.Seconds; s.JITShare <= warmJIT || spent >= limit.Seconds() {
-			return passes, nil
+			return best, nil
 		}
 	}
 }
 
-// tune gives each candidate warm passes, and leaves the contender warm with the best.
-func (e *entry) tune(ctx context.Context, warmUp time.Duration) error {
-	var best sample
-	chosen := 0
+// tune gives each candidate warm passes, and leaves the contender warm with the best that works.
+func (e *entry) tune(ctx context.Context, warmUp time.Duration) (failure error) {
+	var best *sample
 	for i, candidate := range e.candidates {
 		e.job.Settings = candidate
-		limit := warmUp
-		if i > 0 || e.Workers > 1 || e.Rate > 0 {
-			limit /= 4 // The JVM has run this shape before.
-		}
-		passes, err := e.warm(ctx, limit)
+		top, err := e.warm(ctx, warmUp)
 		if err != nil {
-			return err
+			e.Tried, failure = append(e.Tried, trial{Settings: candidate, Failure: err.Error()}), err
+			continue
 		}
-		top := passes[0]
-		for _, s := range passes {
-			if s.beats(top) {
-				top = s
-			}
-		}
-		e.Tried = append(e.Tried, trial{candidate, top})
-		if i == 0 || top.beats(best) {
-			best, chosen = top, i
+		if e.Tried = append(e.Tried, trial{Settings: candidate, Best: &top}); best == nil || top.beats(*best) {
+			best, e.Choice = &top, i
 		}
 	}
-	e.Choice, e.Settings, e.job.Settings = chosen, e.candidates[chosen], e.candidates[chosen]
-	if chosen == len(e.candidates)-1 {
+	if best == nil {
+		return failure
+	}
+	e.Settings, e.job.Settings = e.candidates[e.Choice], e.candidates[e.Choice]
+	if e.Choice == len(e.candidates)-1 {
 		return nil
 	}
-	_, err := e.warm(ctx, 0)
+	_, err := e.warm(ctx, warmUp)
 	return err
 }
 

@@ -88,7 +88,7 @@ func (s *session) contender(ctx context.Context, name string) (contender, error)
 	jdk, _, _ := strings.Cut(about, "\n")
 	s.results.Setup[name], s.results.Setup["java"] = version, jdk+" "+s.javaFlags
 	args := append(strings.Fields(s.javaFlags),
-		"-Djava.io.tmpdir="+s.scratch, "-Djava.net.preferIPv4Stack=true", fmt.Sprint("-Dbench.tcp=", s.isolated),
+		"-XX:-UseDynamicNumberOfCompilerThreads", "-Djava.io.tmpdir="+s.scratch, "-Djava.net.preferIPv4Stack=true", fmt.Sprint("-Dbench.tcp=", s.isolated),
 		"-cp", classPath, fmt.Sprintf("bench.%s.%sPeer", name, titles[name]))
 	p.launch = func() *exec.Cmd {
 		cmd := command(ctx, s.java, args...)

@@ -44,7 +44,7 @@ func (s *shamal) run(ctx context.Context, j job) (outcome, error) {
 	if err := checkReport(reportFile, j); err != nil {
 		return o, err
 	}
-	return o, o.readOutput(&stdout)
+	return o, o.readOutput(stdout.Bytes())
 }
 
 // checkReport refuses a run that was not as the job says, whatever its output.
@@ -68,8 +68,8 @@ func checkReport(path string, j job) error {
 }
 
 // readOutput takes in the tuples that reached stdout: counts, windows and timings.
-func (o *outcome) readOutput(stdout *bytes.Buffer) error {
-	for line := range bytes.Lines(stdout.Bytes()) {
+func (o *outcome) readOutput(stdout []byte) error {
+	for line := range bytes.Lines(stdout) {
 		var t struct {
 			Word, Page         string
 			WindowStart        time.Time `json:"window_start"`

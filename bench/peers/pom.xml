@@ -45,6 +45,7 @@
         <configuration>
           <configLocation>google_checks.xml</configLocation>
           <violationSeverity>warning</violationSeverity>
+          <consoleOutput>true</consoleOutput>
         </configuration>
         <dependencies>
           <dependency>

@@ -17,12 +17,12 @@ public final class Pass {
   private Clocks first;
   private Clocks last;
 
-  private record Clocks(long wallNanos, long cpuNanos, long jitMillis) {
+  private record Clocks(long wallNanos, long cpuNanos, long jitNanos) {
     static Clocks read() {
       return new Clocks(
           ChronoUnit.NANOS.between(Instant.EPOCH, Instant.now()),
           ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getProcessCpuTime(),
-          ManagementFactory.getCompilationMXBean().getTotalCompilationTime());
+          Compilers.cpuNanos());
     }
   }
 
@@ -66,7 +66,7 @@ public final class Pass {
         "first", first.wallNanos,
         "last", last.wallNanos,
         "cpu_seconds", (last.cpuNanos - first.cpuNanos) / 1e9,
-        "jit_seconds", (last.jitMillis - first.jitMillis) / 1e3,
+        "jit_seconds", (last.jitNanos - first.jitNanos) / 1e9,
         "counts", counts,
         "latencies", latencies);
   }

@@ -13,6 +13,8 @@ import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Semaphore;
+import org.apache.logging.log4j.Level;
+import org.apache.logging.log4j.core.config.Configurator;
 import org.apache.storm.Config;
 import org.apache.storm.LocalCluster;
 import org.apache.storm.generated.KillOptions;
@@ -42,6 +44,7 @@ public final class StormPeer implements Peer {
   }
 
   private StormPeer() throws Exception {
+    Configurator.setAllLevels("", Level.WARN);
     Map<String, Object> conf = new HashMap<>();
     conf.put(Config.STORM_ZOOKEEPER_SERVERS, List.of("127.0.0.1"));
     conf.put(Config.STORM_ZOOKEEPER_PORT, startZooKeeper());
@@ -57,8 +60,12 @@ public final class StormPeer implements Peer {
         "supervisor.worker.timeout.secs", "supervisor.worker.start.timeout.secs")) {
       conf.put(timeout, PATIENCE_SECONDS);
     }
+    // A worker does not share its cores with the daemons' housekeeping in a real cluster.
+    conf.put("supervisor.localizer.cleanup.interval.ms", PATIENCE_SECONDS * 1000);
+    conf.put("supervisor.localizer.update.blob.interval.secs", PATIENCE_SECONDS);
+    conf.put("storm.daemon.metrics.reporter.plugins", List.of());
     cluster = new LocalCluster.Builder()
-        .withDaemonConf(conf).withSupervisors(1).withPortsPerSupervisor(4)
+        .withDaemonConf(conf).withSupervisors(1).withPortsPerSupervisor(6)
         .withSupervisorSlotPortMin(6700).build();
   }
 
@@ -78,31 +85,29 @@ public final class StormPeer implements Peer {
   public void run(Job job, Pass pass) throws Exception {
     List<Object> wanted = List.of(job.shape(), job.workers(), job.settings());
     if (!wanted.equals(running)) {
-      kill();
-      submit(job);
+      replaceTopology(job);
       running = wanted;
     }
     LineSpout.play(pass);
     TALLIES.forEach(pass::add);
   }
 
-  private void kill() throws Exception {
-    if (running != null) {
-      KillOptions now = new KillOptions();
-      now.set_wait_secs(0);
-      cluster.killTopologyWithOpts("bench" + submitted, now);
-      CLOSED.acquire(tasks);
-      TALLIES.clear();
-    }
-  }
-
-  private void submit(Job job) throws Exception {
+  /** Submits before it kills, so that the new workers need not wait for the old ones' ports. */
+  private void replaceTopology(Job job) throws Exception {
     Config conf = new Config();
     conf.putAll(job.settings());
     conf.setNumWorkers(job.workers());
     conf.setNumAckers(job.workers());
     conf.put(Config.TOPOLOGY_ENABLE_MESSAGE_TIMEOUTS, true);
+    TALLIES.clear();
+    int oldTasks = tasks;
     cluster.submitTopology("bench" + ++submitted, conf, topology(job));
+    if (running != null) {
+      KillOptions now = new KillOptions();
+      now.set_wait_secs(0);
+      cluster.killTopologyWithOpts("bench" + (submitted - 1), now);
+      CLOSED.acquire(oldTasks);
+    }
     OPENED.acquire(tasks);
   }
 

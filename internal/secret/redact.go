@@ -15,7 +15,11 @@ import (
 const shortest = 4
 
 // Redactor puts a secret's name in place of its value. A nil one changes nothing.
-type Redactor struct{ replacer *strings.Replacer }
+type Redactor struct {
+	replacer *strings.Replacer
+	// pairs has each form of a value, and then what replaces it.
+	pairs []string
+}
 
 // NewRedactor takes values by name. It also knows them as they look when quoted
 // or escaped, and line by line. It is nil if there is nothing to hide.
@@ -36,7 +40,7 @@ func NewRedactor(secrets map[string]string) *Redactor {
 	for _, form := range slices.SortedFunc(maps.Keys(names), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
 		pairs = append(pairs, form, "${secret:"+names[form]+"}")
 	}
-	return &Redactor{strings.NewReplacer(pairs...)}
+	return &Redactor{strings.NewReplacer(pairs...), pairs}
 }
 
 func formsOf(value string) []string {
@@ -58,7 +62,30 @@ func (r *Redactor) Text(text string) string {
 	if r == nil {
 		return text
 	}
-	return r.replacer.Replace(text)
+	text = r.replacer.Replace(text)
+	// Workers cut long text short before it gets here.
+	if cut := strings.LastIndex(text, "…"); cut >= 0 {
+		return r.hideLastPart(text[:cut]) + text[cut:]
+	}
+	return text
+}
+
+// shortestPart is the least start of a value that is hidden where text was cut.
+const shortestPart = 8
+
+func (r *Redactor) hideLastPart(text string) string {
+	from, name := len(text), ""
+	for pair := range slices.Chunk(r.pairs, 2) {
+		form := pair[0]
+		at := max(0, len(text)-len(form))
+		if len(form) < shortestPart {
+			continue
+		}
+		if found := strings.Index(text[at:], form[:shortestPart]); found >= 0 && at+found < from && strings.HasPrefix(form, text[at+found:]) {
+			from, name = at+found, pair[1]
+		}
+	}
+	return text[:from] + name
 }
 
 // Error hides the secrets in an error's message. It still wraps err.

@@ -28,6 +28,8 @@ func TestASecretIsHiddenInEachOfItsForms(t *testing.T) {
 		"first line\r\n  second line\n":     "${secret:PEM}\r\n  ${secret:PEM}\n",
 		`"first line\r\n  second line\n"`:   `"${secret:PEM}"`,
 		"Bearer from-echo":                  "Bearer ${secret:LINE}",
+		"got from-echo, then first li…":     "got ${secret:LINE}, then ${secret:PEM}…",
+		"first l… first lime…":              "first l… first lime…",
 		"abc is too short to hide":          "abc is too short to hide",
 	} {
 		var written strings.Builder

@@ -64,7 +64,7 @@ func (r *Redactor) Text(text string) string {
 	}
 	text = r.replacer.Replace(text)
 	// Workers cut long text short before it gets here.
-	if cut := strings.LastIndex(text, "…"); cut >= 0 {
+	if cut := max(strings.LastIndex(text, "…"), strings.LastIndex(text, "...")); cut >= 0 {
 		return r.hideLastPart(text[:cut]) + text[cut:]
 	}
 	return text

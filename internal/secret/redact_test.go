@@ -30,6 +30,7 @@ func TestASecretIsHiddenInEachOfItsForms(t *testing.T) {
 		"Bearer from-echo":                  "Bearer ${secret:LINE}",
 		"got from-echo, then first li…":     "got ${secret:LINE}, then ${secret:PEM}…",
 		"first l… first lime…":              "first l… first lime…",
+		"Bearer from-ech...\n":              "Bearer ${secret:LINE}...\n",
 		"abc is too short to hide":          "abc is too short to hide",
 	} {
 		var written strings.Builder

@@ -34,4 +34,4 @@ lint: toolchains
 
 # bench/README.md explains these variables. ARGS is for the harness's other flags.
 bench: toolchains
-	$(WITH_TOOLCHAINS) go run ./bench -out "$$OUT" -workloads "$$WORKLOADS" -rounds "$${ROUNDS:-3}" $(ARGS)
+	$(WITH_TOOLCHAINS) go run ./bench -out "$$OUT" -workloads "$$WORKLOADS" $${ROUNDS:+-rounds "$$ROUNDS"} $(ARGS)

@@ -50,7 +50,7 @@ func readOptions(args []string) (*options, error) {
 	flags.Float64Var(&o.scale, "scale", 1, "multiplies the size of the inputs")
 	flags.DurationVar(&o.warmUp, "warm-up", 16*time.Second, "how long a new JVM may work before its JIT is taken to be warm")
 	flags.DurationVar(&o.latencyTime, "latency-time", time.Second, "how long each pass at a fixed rate is timed")
-	flags.BoolVar(&o.thorough, "thorough", false, "try all of the peers' candidate settings, in every race")
+	flags.BoolVar(&o.thorough, "thorough", false, "new JVMs for each workload, and all settings and rates in every race")
 	flags.StringVar(&o.java, "java", "java", "the `JVM` that runs the peers")
 	flags.StringVar(&o.javaFlags, "java-flags", "-XX:+UseParallelGC -Xmx1g", "its `flags`")
 	_ = flags.Parse(args) // It exits at an error.

@@ -178,7 +178,7 @@ func (r *results) compare() {
 		{Measure: "Word count, Go guests against Storm with acks", Ratio: w.GoVsStorm, AtLeast: 1.5},
 		{Measure: "Word count, Rust guests against Flink", Ratio: w.RustVsFlink, AtLeast: 1},
 		{Measure: "Acked against unacked", Ratio: w.AckedVsUnacked, AtLeast: 0.8},
-		{Measure: "2 workers over TCP against 1 worker", Ratio: ratio(r.find(workloadWords, nameRust, 2, "").PerSecond, words(nameRust, variantControl).PerSecond), AtLeast: 0.7},
+		{Measure: "2 workers over TCP against 1 worker", Ratio: ratio(r.find(workloadWords, nameRust, 2, variantBeside).PerSecond, rust.PerSecond), AtLeast: 0.7},
 		{Measure: "p99 latency against Storm's, at half of its top rate", Ratio: ratio(p99(nameRust), p99(nameStorm)), AtMost: 0.5},
 		{Measure: "Peak memory against Storm's", Ratio: ratio(rust.PeakMiB, storm.leastPeak()), AtMost: 0.2},
 		{Measure: "Start to first tuple against Storm's", Ratio: ratio(rust.StartSeconds, storm.StartSeconds), AtMost: 0.1},

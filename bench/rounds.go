@@ -57,9 +57,9 @@ func (e *entry) pass(ctx context.Context) (sample, error) {
 }
 
 // warm repeats the job until the JIT is quiet or time is up, and returns the best pass.
-// A process that has worked before gets a quarter of the time.
+// A new process gets all of the time, a new job a third, and new settings an eighth.
 func (e *entry) warm(ctx context.Context, limit time.Duration) (best sample, _ error) {
-	for spent := 0.0; ; {
+	for spent, allowed := 0.0, limit/8; ; {
 		if err := ctx.Err(); err != nil {
 			return best, err
 		}
@@ -70,15 +70,15 @@ func (e *entry) warm(ctx context.Context, limit time.Duration) (best sample, _ e
 		}
 		log.Printf("%s: warm-up: %s", e.row, s)
 		if e.FirstPass == nil {
-			e.FirstPass = &s
+			e.FirstPass, allowed = &s, limit/3
 		}
-		if spent == 0 && !s.Launched {
-			limit /= 4
+		if s.Launched {
+			allowed = limit
 		}
 		if spent == 0 || s.beats(best) {
 			best = s
 		}
-		if spent += s.Seconds; s.JITShare <= warmJIT || spent >= limit.Seconds() {
+		if spent += s.Seconds; s.JITShare <= warmJIT || spent >= allowed.Seconds() {
 			return best, nil
 		}
 	}

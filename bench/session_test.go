@@ -64,7 +64,7 @@ func TestAMissingPeerIsNamedAndNeverEstimated(t *testing.T) {
 		if err := w.run(s, t.Context()); err != nil {
 			t.Fatal(err)
 		}
-		if r := s.results.find(w.name, namePlain, 1, ""); len(r.Rounds) != 2 || r.PeakMiB.Min <= 0 || r.StartSeconds == nil {
+		if r := s.results.find(w.name, namePlain, 1, ""); len(r.Rounds) != 2 || r.PeakMiB.Min <= 0 {
 			t.Errorf("%s: plain Go has %+v", w.name, r)
 		}
 	}
@@ -93,7 +93,8 @@ func TestAPeerWithAWrongCountHasNoFigure(t *testing.T) {
 		t.Fatal(err)
 	}
 	in.want["the"]++
-	if err := s.throughput(t.Context(), workloadWords, shapeWords, in); err != nil {
+	s.workers = []int{1}
+	if err := s.throughput(t.Context(), workloadWords, shapeWords, 100, func(int64) (*input, error) { return in, nil }); err != nil {
 		t.Fatal(err)
 	}
 	if r := s.results.find(workloadWords, namePlain, 1, ""); r.PerSecond != nil || !strings.Contains(r.Missing, `wrong output: "the"`) {
@@ -105,8 +106,8 @@ func TestRatiosComeFromTheRightRows(t *testing.T) {
 	var r results
 	for l, perSecond := range map[label]float64{
 		{workloadWords, nameRust, 1, ""}: 60, {workloadWords, nameGo, 1, ""}: 10, {workloadWords, nameStorm, 1, ""}: 10,
-		{workloadWords, nameFlink, 1, ""}: 30, {workloadWords, nameRust, 1, variantUnacked}: 80, {workloadWords, nameRust, 2, ""}: 25,
-		{workloadWords, nameRust, 1, variantControl}: 50, {workloadWords, nameStorm, 2, ""}: 1, {workloadHops, nameStorm, 1, ""}: 2,
+		{workloadWords, nameFlink, 1, ""}: 30, {workloadWords, nameRust, 1, variantUnacked}: 80, {workloadWords, nameRust, 2, ""}: 50,
+		{workloadWords, nameRust, 2, variantBeside}: 30, {workloadWords, nameStorm, 2, ""}: 1, {workloadHops, nameStorm, 1, ""}: 2,
 	} {
 		r.Rows = append(r.Rows, &row{label: l, PerSecond: spreadOf([]float64{perSecond})})
 	}

@@ -118,5 +118,8 @@ func jit(r *row) string {
 	if r.Contender != nameStorm && r.Contender != nameFlink {
 		return ""
 	}
-	return r.JITShare.middle(percent)
+	if r.JITShare.Median > 2*warmJIT {
+		return percent(r.JITShare.Median) + ", **not warm**"
+	}
+	return percent(r.JITShare.Median)
 }

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -18,14 +19,14 @@ const (
 	workloadScaling = "scaling"
 
 	variantUnacked = "unacked"
-	// variantControl is one worker, in the same rounds as two.
-	variantControl = "beside 2 workers"
-	variantHalf    = "half of Storm's top rate"
-	variantWords   = "word count"
-	variantInput   = "word count of 10× the input"
-	variantTasks   = "word count with 10× the tasks"
-	variantHops    = "pass-through"
-	variantSize    = "pass-through of 10× the tuple size"
+	// variantBeside is two workers, in the same rounds as one and on its input.
+	variantBeside = "beside 1 worker"
+	variantHalf   = "half of Storm's top rate"
+	variantWords  = "word count"
+	variantInput  = "word count of 10× the input"
+	variantTasks  = "word count with 10× the tasks"
+	variantHops   = "pass-through"
+	variantSize   = "pass-through of 10× the tuple size"
 )
 
 // The inputs at -scale 1.
@@ -34,6 +35,8 @@ const (
 	eventCount   = 500_000
 	hopCount     = 1_000_000
 	hopLineBytes = 100
+	// overTCPDivisor shortens the input of two workers, on which Storm is several times slower.
+	overTCPDivisor = 4
 )
 
 // latencyLead lets a new process settle before its messages are timed.
@@ -58,42 +61,45 @@ func workloads() []workload {
 func (s *session) scaled(count int) int64 { return max(int64(float64(count)*s.scale), 100) }
 
 func (s *session) wordCount(ctx context.Context) error {
-	in, err := wordsInput(s.scratch, s.text, s.scaled(textCopies*len(s.text)))
-	if err != nil {
-		return err
-	}
-	return s.throughput(ctx, workloadWords, shapeWords, in)
+	return s.throughput(ctx, workloadWords, shapeWords, textCopies*len(s.text), func(count int64) (*input, error) {
+		return wordsInput(s.scratch, s.text, count)
+	})
 }
 
 func (s *session) passThrough(ctx context.Context) error {
-	in, err := numberedInput(s.scratch, s.scaled(hopCount), hopLineBytes)
-	if err != nil {
-		return err
-	}
-	return s.throughput(ctx, workloadHops, shapeHops, in)
+	return s.throughput(ctx, workloadHops, shapeHops, hopCount, func(count int64) (*input, error) {
+		return numberedInput(s.scratch, count, hopLineBytes)
+	})
 }
 
 func (s *session) events(ctx context.Context) error {
-	in, err := eventsInput(s.scratch, s.scaled(eventCount))
-	if err != nil {
-		return err
-	}
-	return s.throughput(ctx, workloadEvents, shapeEvents, in)
+	return s.throughput(ctx, workloadEvents, shapeEvents, eventCount, func(count int64) (*input, error) {
+		return eventsInput(s.scratch, count)
+	})
 }
 
-// throughput starts new JVMs, since what one has learnt of another workload would slow it.
-func (s *session) throughput(ctx context.Context, workload, shape string, in *input) error {
-	defer os.Remove(in.path)
-	s.stopPeers()
+// throughput has a race for each number of workers.
+func (s *session) throughput(ctx context.Context, workload, shape string, messages int, write func(count int64) (*input, error)) error {
+	if s.thorough {
+		s.stopPeers() // What a JVM has learnt of another workload may slow it.
+	}
 	for _, workers := range s.workers {
+		count := s.scaled(messages)
+		if workers > 1 {
+			count = s.scaled(messages / overTCPDivisor)
+		}
+		in, err := write(count)
+		if err != nil {
+			return err
+		}
 		j := job{Shape: shape, Workers: workers}
 		entries := s.everyone(workload, "", j, in)
 		if workload == workloadWords && workers == 1 {
-			entries = append(entries, s.rustOnly(workload, variantUnacked, j, in, settings{"ackers": 0})...)
-		} else if workload == workloadWords {
-			entries = append(entries, s.rustOnly(workload, variantControl, job{Shape: shape, Workers: 1}, in, nil)...)
+			entries = slices.Concat(entries,
+				s.rustOnly(workload, variantUnacked, j, in, settings{"ackers": 0}),
+				s.rustOnly(workload, variantBeside, job{Shape: shape, Workers: 2}, in, nil))
 		}
-		if err := s.race(ctx, entries); err != nil {
+		if err := errors.Join(s.race(ctx, entries), os.Remove(in.path)); err != nil {
 			return err
 		}
 	}
@@ -121,6 +127,9 @@ func (s *session) latency(ctx context.Context) error {
 			if err := atRate(variantHalf, max(int64(float64(storm.Messages)/storm.Seconds.Median/2), 1)); err != nil {
 				return err
 			}
+		}
+		if workers != s.workers[0] && !s.thorough {
+			continue
 		}
 		for _, rate := range s.rates {
 			if err := atRate(fmt.Sprint("fixed rate of ", rate), int64(rate)); err != nil {

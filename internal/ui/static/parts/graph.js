@@ -16,6 +16,7 @@ const box = { width: 164, height: 84 };
 const label = { width: 68, height: 32 };
 /** Below this, text is too small to read, and the graph scrolls instead. */
 const leastScale = 0.7;
+const tallest = 640;
 
 /** @type {(nodes: number, links: Link[], direction: "LR" | "TB", gap: number) => {width: number, height: number, nodes: Point[], edges: (Point & {points: Point[]})[]}} */
 function place(nodes, links, direction, gap) {
@@ -28,6 +29,12 @@ function place(nodes, links, direction, gap) {
   const edges = links.map(({ from, to, input }) => graph.edge(ids[from], ids[to], String(input)));
   return { width: graph.graph().width, height: graph.graph().height, nodes: ids.map((id) => graph.node(id)), edges };
 }
+
+/**
+ * Keeps the end of a long name, which is often what tells it from its neighbours.
+ * @param {string} name
+ */
+const shortName = (name) => (name.length > 13 ? `${name.slice(0, 7)}…${name.slice(-5)}` : name);
 
 /** @param {{metrics: Api.Metrics, advice?: Api.Advice}} props */
 export function TopologyGraph({ metrics, advice }) {
@@ -42,7 +49,7 @@ export function TopologyGraph({ metrics, advice }) {
     const roomy = place(components.length, links, across ? "LR" : "TB", across ? 76 : 30);
     return across && roomy.width > room ? place(components.length, links, "LR", 22) : roomy;
   }, [JSON.stringify([components.length, links]), room]);
-  const scale = Math.min(1.1, Math.max(leastScale, room / placed.width));
+  const scale = Math.max(leastScale, Math.min(1.1, room / placed.width, across ? tallest / placed.height : 1.1));
   const drawing = el(
     "svg",
     {
@@ -114,7 +121,7 @@ function node(metrics, component, { x, y }, bottleneck) {
       "g",
       { transform: `translate(${x - box.width / 2} ${y - box.height / 2})` },
       el("rect.box", { ...box, rx: 10 }),
-      el("text.name", { x: left, y: 22 }, clip(name, 14)),
+      el("text.name", { x: left, y: 22 }, shortName(name)),
       el("text.detail.end", { x: right, y: 22 }, `×${executors.length}`),
       el("text.detail", { x: left, y: 38 }, clip(`${kind} · ${runs(component)}`, 24)),
       el("text.flow", { x: left, y: 61 }, flow),

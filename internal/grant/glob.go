@@ -1,10 +1,28 @@
 package grant
 
 import (
+	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 )
+
+// Links can lead a pattern through one directory any number of times, so a small tree does not bound it.
+const (
+	maxGlobPaths = 100_000
+	// maxGlobNames is for a tenant alone.
+	maxGlobNames = 1_000_000
+)
+
+// The errors of a pattern that is too wide. Each ends a sentence about it.
+var (
+	errManyPaths = fmt.Errorf("matches over %d files or directories", maxGlobPaths)
+	errManyNames = fmt.Errorf("looks at over %d names", maxGlobNames)
+)
+
+// TooWide reports whether Glob gave up at one of its limits.
+func TooWide(err error) bool { return errors.Is(err, errManyPaths) || errors.Is(err, errManyNames) }
 
 // Names lists a directory, in order.
 func (g *Gate) Names(dir string) ([]string, error) {
@@ -19,12 +37,9 @@ func (g *Gate) Names(dir string) ([]string, error) {
 }
 
 // Glob is filepath.Glob for an absolute pattern. It is refused if it would have
-// to look in a directory that is not granted.
+// to look in a directory that is not granted, and gives up if it is TooWide.
 func (g *Gate) Glob(pattern string) ([]string, error) {
-	if g.Trusted() {
-		return filepath.Glob(pattern)
-	}
-	paths, endsInName := []string{"/"}, false
+	paths, endsInName, looked := []string{"/"}, false, 0
 	for part := range strings.SplitSeq(filepath.Clean(pattern), "/") {
 		if _, err := filepath.Match(part, ""); err != nil {
 			return nil, err
@@ -41,9 +56,15 @@ func (g *Gate) Glob(pattern string) ([]string, error) {
 			if Refused(err) {
 				return nil, err
 			}
+			if looked += len(names); looked > maxGlobNames && !g.Trusted() {
+				return nil, errManyNames
+			}
 			for _, name := range names {
 				if matched, _ := filepath.Match(part, name); matched {
 					next = append(next, filepath.Join(dir, name))
+				}
+				if len(next) > maxGlobPaths {
+					return nil, errManyPaths
 				}
 			}
 		}

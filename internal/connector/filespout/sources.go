@@ -141,6 +141,8 @@ func match(gate *grant.Gate, t *topology.Topology, pattern string, most int) ([]
 	paths, err := gate.Glob(absolutePattern(t, pattern))
 	if grant.Refused(err) {
 		return nil, err
+	} else if grant.TooWide(err) {
+		return nil, fmt.Errorf("%q %w; narrow the pattern, or move away the files that are done", pattern, err)
 	} else if err != nil {
 		return nil, fmt.Errorf(`no file is named %q, and it is not a valid pattern; close each [, or write it as \[`, pattern)
 	}

@@ -19,6 +19,8 @@ type Room struct {
 	WorkersAtQuota bool
 	// WorkerMemory is the topology's cap, or 0 if that is not known.
 	WorkerMemory int64
+	// ForOperator lets the advice show what a tenant may not know: others' load, and machines that it is not on.
+	ForOperator bool
 	// Local says that this is shamal run, where a change is a --set.
 	Local bool
 	// File and Set are what it was started with, rebalances included, for a command that starts it again.

@@ -60,7 +60,7 @@ var cases = map[string]struct {
 	"a throttled flow":  {func(k *sketch) { k.capped(0.8); k.room.CPUQuota = 0.3 }, "cores out", "", "quota"},
 	"an even full load": {func(k *sketch) { k.capped(0.8); k.Workers[0].RecentCores = 7.8 }, "cores out", "", "no core to spare"},
 	"another machine": {func(k *sketch) { k.computing(1); k.room.Machines = []Machine{{"a", 1, 0}, {"b", 4, 3.5}, {"c", 4, 1}} },
-		"cores work", "shamal rebalance shop --workers 2 --parallelism work=2", "machine c has 3.0"},
+		"cores work", "shamal rebalance shop --workers 2 --parallelism work=2", "another machine has a core to spare"},
 	"another machine past the quota": {func(k *sketch) {
 		k.computing(1)
 		k.room.Machines, k.room.WorkersAtQuota = []Machine{{"a", 1, 0}, {"b", 4, 0}}, true
@@ -166,4 +166,18 @@ func commandOf(order *api.Rebalance) (command string) {
 		command += fmt.Sprintf(" --parallelism %s=%d", name, executors)
 	}
 	return command
+}
+
+func TestOnlyTheOperatorIsToldOfOthersLoadAndMachines(t *testing.T) {
+	for _, operator := range []bool{false, true} {
+		k := newSketch()
+		k.computing(1)
+		k.room.Machines, k.room.ForOperator = []Machine{{"a", 8, 6.6}, {"unused", 16, 4.1}}, operator
+		advice := For(k.figures(), k.room)
+		for _, word := range []string{"6.6", "unused", "11.9"} {
+			if strings.Contains(fmt.Sprint(advice), word) != operator || advice.Rebalance == nil {
+				t.Errorf("for the operator: %v; %q in %+v", operator, word, advice)
+			}
+		}
+	}
 }

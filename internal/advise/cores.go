@@ -89,7 +89,11 @@ func (s *study) overMachine(advice *api.Advice, p *part) {
 		if s.room.Local || slices.Contains(inUse, m.Name) || spare < 2*usefulCore {
 			continue
 		}
-		advice.Evidence = append(advice.Evidence, fmt.Sprintf("machine %s has %.1f cores to spare", m.Name, spare))
+		if s.room.ForOperator {
+			advice.Evidence = append(advice.Evidence, fmt.Sprintf("machine %s has %.1f cores to spare", m.Name, spare))
+		} else {
+			advice.Evidence = append(advice.Evidence, "another machine has a core to spare")
+		}
 		if s.room.WorkersAtQuota {
 			advice.Remedy = "Another worker would bring another machine's cores. Have the operator raise the tenant's quota with `shamal tenant update`."
 			return
@@ -177,5 +181,9 @@ func (s *study) machineText(name string) string {
 	if name != "" {
 		who = "machine " + name
 	}
-	return fmt.Sprintf("%s has %g cores: this topology uses %.1f, and other work %.1f", cmp.Or(who, "the machine"), m.Cores, s.used(name), m.Elsewhere)
+	text := fmt.Sprintf("%s has %g cores: this topology uses %.1f", cmp.Or(who, "the machine"), m.Cores, s.used(name))
+	if s.room.ForOperator {
+		text += fmt.Sprintf(", and other work %.1f", m.Elsewhere)
+	}
+	return text
 }

@@ -17,6 +17,7 @@ func (s *server) adviceOf(ctx context.Context, t *cluster.Topology) (api.Advice,
 		return api.Advice{}, err
 	}
 	room, err := s.roomOf(ctx, t)
+	room.ForOperator = callerOf(ctx).Operator
 	return advise.For(metrics, room), err
 }
 

@@ -56,9 +56,10 @@ func (p *csvParser) next(r *record) error {
 func (p *csvParser) readRow(r *record) (cells []string, err error) {
 	lines := p.feed.lines
 	first := lines.number + 1
-	p.feed.raw, p.feed.quotes = p.feed.raw[:0], 0
+	p.feed.raw, p.feed.quotes, p.feed.width = p.feed.raw[:0], 0, width{}
 	if err = p.feed.load(); err == nil && len(p.feed.raw) > 0 {
 		if p.header != nil || p.prepareForHeader(first) {
+			p.feed.delimiter = p.reader.Comma
 			cells, err = p.reader.Read()
 		}
 	}
@@ -76,6 +77,8 @@ func (p *csvParser) readRow(r *record) (cells []string, err error) {
 		r.blank = !slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" })
 	case errors.As(err, &oversized):
 		r.reason = tooLarge("row", int64(oversized), lines.limit)
+	case errors.Is(err, errTooWide):
+		r.reason = err.Error()
 	case errors.Is(err, csv.ErrQuote) || errors.Is(err, csv.ErrBareQuote):
 		r.reason = `the row has a stray or unclosed quote; put the whole value in quotes, and write a quote within it as ""`
 	default:
@@ -130,6 +133,32 @@ type rowTooLarge int64
 
 func (rowTooLarge) Error() string { return "the row is too large" }
 
+// maxValues bounds a row, since the library spends over a hundred bytes on each value, even an empty one.
+const maxValues = 1 << 16
+
+var errTooWide = fmt.Errorf("the row has over %d values, which is the limit; check the delimiter and the line ends", maxValues)
+
+// width counts the delimiters of a row as it grows.
+type width struct {
+	counted, delimiters int
+	quoted              bool
+}
+
+func (w *width) exceeded(row []byte, delimiter rune) bool {
+	if len(row) < maxValues {
+		return false
+	}
+	for _, r := range string(row[w.counted:]) {
+		if r == '"' {
+			w.quoted = !w.quoted
+		} else if r == delimiter && !w.quoted {
+			w.delimiters++
+		}
+	}
+	w.counted = len(row)
+	return w.delimiters >= maxValues
+}
+
 // rowFeed gives encoding/csv a line at a time, so that it never reads past a
 // row. That bounds its memory, and keeps line numbers and offsets exact.
 type rowFeed struct {
@@ -137,6 +166,9 @@ type rowFeed struct {
 	// raw is the row so far, and quotes counts the quotes in it.
 	raw    []byte
 	quotes int
+	// width is that of raw, by delimiter.
+	width     width
+	delimiter rune
 	// pending is what is left to hand over of buffer, and lineEnd what ended it in the file.
 	buffer, pending []byte
 	lineEnd         string
@@ -149,6 +181,10 @@ func (f *rowFeed) Read(dst []byte) (int, error) {
 		if err := f.load(); err != nil {
 			return 0, err
 		}
+	}
+	if f.width.exceeded(f.raw, f.delimiter) {
+		f.err = errTooWide
+		return 0, f.err
 	}
 	n := copy(dst, f.pending)
 	f.pending = f.pending[n:]

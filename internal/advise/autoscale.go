@@ -46,11 +46,16 @@ func (sc *Scaler) Next(m api.Metrics, room Room, changed, now time.Time) (step S
 	// While anything holds the flow up, an idle bolt may only be waiting for it.
 	flowing := advice.Kind == api.BottleneckNone && advice.Component == "" && s.isCalm()
 	sc.lulls = map[string]lull{}
+	// A bolt is as busy as its window.
+	capacities := map[string]float64{}
+	for _, p := range s.parts {
+		capacities[p.owner()] = max(capacities[p.owner()], p.Capacity)
+	}
 	for _, p := range s.parts {
 		if p.Autoscale == nil {
 			continue
 		}
-		capacity := s.busiest(func(other *part) bool { return other.owner() == p.Name }).Capacity
+		capacity := capacities[p.Name]
 		quiet, known := earlier[p.Name]
 		if !known || !flowing || capacity >= idle {
 			quiet = lull{since: now}

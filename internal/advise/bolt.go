@@ -46,6 +46,10 @@ func (s *study) slowBolt() *api.Advice {
 
 // holdsUp needs more than a busy bolt: one that pays for each call, as for a sync, is busy at any rate of input.
 func (s *study) holdsUp(p *part) bool {
+	const nearly, least = 0.7, 0.3
+	if p.Capacity < least {
+		return false
+	}
 	from := s.mostHeld(p)
 	// The file bolt syncs once for all that is queued, so until its queue is full it is the window that limits it.
 	if from == nil || p.Uses == "file" && !s.isBackedUp(p) {
@@ -55,19 +59,18 @@ func (s *study) holdsUp(p *part) bool {
 		return p.Capacity >= saturated && s.isFallingBehind(p)
 	}
 	// It is measured against the time in which there was input, which is less than all after a start or in bursts.
-	const nearly, least = 0.7, 0.3
-	return p.Capacity >= max(least, nearly*min(from.held()+from.Capacity, 1))
+	return p.Capacity >= nearly*min(from.held()+from.Capacity, 1)
 }
 
 // isBackedUp reports whether anything upstream waits for room in a queue.
 func (s *study) isBackedUp(p *part) bool {
-	return slices.ContainsFunc(s.parts, func(from *part) bool { return p.feeders[from] && from.blocked >= noticeable })
+	return slices.ContainsFunc(s.parts, func(from *part) bool { return from.feeds(p) && from.blocked >= noticeable })
 }
 
 // isFallingBehind sees a backlog of over a second that has yet to hold anything back.
 func (s *study) isFallingBehind(p *part) bool {
-	for from := range p.feeders {
-		if p.Levels.Queued > 0 && from.isSpout() && float64(from.Levels.Pending) > 1+float64(from.Recent.Acked)/s.Seconds {
+	for _, from := range s.parts {
+		if p.Levels.Queued > 0 && from.feeds(p) && from.isSpout() && float64(from.Levels.Pending) > 1+float64(from.Recent.Acked)/s.Seconds {
 			return true
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"math/big"
 	"slices"
 	"time"
 
@@ -34,14 +35,15 @@ type part struct {
 	hardest api.ExecutorMetrics
 	// blocked and capped are those of the executor, or the task, that had most.
 	blocked, capped float64
-	// feeders are the components upstream of it, near and far.
-	feeders map[*part]bool
+	// index is its place in parts. feeders has a bit there for each component upstream of it, near and far.
+	index   int
+	feeders big.Int
 }
 
 func newStudy(m api.Metrics, room Room) *study {
 	s, byName := &study{Metrics: m, room: room}, map[string]*part{}
 	for i := range m.Components {
-		p := &part{ComponentMetrics: &m.Components[i], feeders: map[*part]bool{}}
+		p := &part{ComponentMetrics: &m.Components[i], index: i}
 		for _, e := range p.Executors {
 			if p.blocked = max(p.blocked, s.share(e.Recent.Blocked)); e.Capacity > p.hardest.Capacity {
 				p.hardest = e
@@ -52,10 +54,7 @@ func newStudy(m api.Metrics, room Room) *study {
 		}
 		for _, in := range p.Inputs {
 			if from := byName[in.From]; from != nil {
-				p.feeders[from] = true
-				for further := range from.feeders {
-					p.feeders[further] = true
-				}
+				p.feeders.Or(&p.feeders, &from.feeders).SetBit(&p.feeders, from.index, 1)
 			}
 		}
 		s.parts, byName[p.Name] = append(s.parts, p), p
@@ -66,6 +65,9 @@ func newStudy(m api.Metrics, room Room) *study {
 func (s *study) share(seconds float64) float64 { return min(seconds/max(s.Seconds, 1e-3), 1) }
 
 func (p *part) isSpout() bool { return p.Kind == "spout" }
+
+// feeds reports whether p is upstream of other.
+func (p *part) feeds(other *part) bool { return other.feeders.Bit(p.index) == 1 }
 
 // owner is the name under which the file has it.
 func (p *part) owner() string { return cmp.Or(p.WindowOf, p.Name) }
@@ -110,7 +112,7 @@ func (s *study) busiest(eligible func(*part) bool) (found *part) {
 // mostHeld is the feeder of p that was held back for longest, or nil if it has none.
 func (s *study) mostHeld(p *part) (found *part) {
 	for _, from := range s.parts {
-		if p.feeders[from] && (found == nil || from.held() > found.held()) {
+		if from.feeds(p) && (found == nil || from.held() > found.held()) {
 			found = from
 		}
 	}

@@ -64,7 +64,7 @@ func (s *study) atMaxPending(p *part) *api.Advice {
 
 func (s *study) slowestToAck(source *part) (found *part) {
 	for _, p := range s.parts {
-		if p.feeders[source] && p.Recent.Process.Count() > 0 && (found == nil || p.Recent.Process.Mean() > found.Recent.Process.Mean()) {
+		if source.feeds(p) && p.Recent.Process.Count() > 0 && (found == nil || p.Recent.Process.Mean() > found.Recent.Process.Mean()) {
 			found = p
 		}
 	}
@@ -78,8 +78,8 @@ func (s *study) narrowWindow(p *part) *api.Advice {
 		return nil
 	}
 	tuples := 0.0
-	for source := range p.feeders {
-		if source.isSpout() {
+	for _, source := range s.parts {
+		if source.feeds(p) && source.isSpout() {
 			tuples += float64(s.MaxPending * len(source.Tasks))
 		}
 	}

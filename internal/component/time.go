@@ -55,8 +55,8 @@ type Results interface {
 type Outlook struct {
 	// More says that results are due for which there was no room.
 	More bool
-	// Hold is the earliest time of a result that is due or unsettled, or else
-	// EndOfTime. The watermark downstream does not pass it.
+	// Hold is the earliest time of a result that is unsettled or still to come, or else
+	// EndOfTime. The watermark downstream does not pass it, even if the sources are idle.
 	Hold int64
 }
 

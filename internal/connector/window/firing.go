@@ -63,9 +63,9 @@ func (b *bolt) Advance(now *component.Moment, out component.Results) (component.
 		}
 	}
 	err := a.run(now.Settled)
-	outlook := component.Outlook{More: b.firings.unfinished != nil, Hold: b.firings.byTime.earliest()}
-	if b.store.timers.dueBy(a.horizon) {
-		outlook = component.Outlook{More: true, Hold: min(outlook.Hold, max(b.store.timers.waiting.earliest(), component.NoTime+1)-1)}
+	outlook := component.Outlook{More: b.firings.unfinished != nil || b.store.timers.dueBy(a.horizon), Hold: b.firings.byTime.earliest()}
+	if next := b.store.timers.waiting.earliest(); next != component.EndOfTime {
+		outlook.Hold = min(outlook.Hold, max(next, component.NoTime+1)-1)
 	}
 	return outlook, err
 }

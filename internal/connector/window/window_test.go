@@ -179,3 +179,12 @@ func TestSettingsThatCannotWork(t *testing.T) {
 		}
 	}
 }
+
+// A task that holds nothing counts as idle when its source is, and the watermark of
+// another task would then close the next bolt's windows before this one's results came.
+func TestAnOpenWindowHoldsTheWatermarkBehindItsResult(t *testing.T) {
+	r := newRig(t, "window", perMinute)
+	r.send(0, 1, `{"k":1}`)
+	r.want(r.fire(30))
+	wantSame(r, int64(59_999), r.hold)
+}

@@ -4,6 +4,7 @@ package advise
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/shamal-stream/shamal/internal/api"
@@ -58,6 +59,8 @@ func For(m api.Metrics, room Room) api.Advice {
 
 func (s *study) unmeasured() *api.Advice {
 	advice := &api.Advice{Kind: api.BottleneckNone}
+	// Its tasks would pass for idle.
+	silent := slices.IndexFunc(s.Workers, func(w api.WorkerMetrics) bool { return w.Cores == 0 })
 	switch {
 	case s.Ended:
 		advice.Summary = "It has no workers now, so there is nothing to measure."
@@ -66,6 +69,9 @@ func (s *study) unmeasured() *api.Advice {
 		advice.Evidence = []string{"no answer from " + strings.Join(s.Unreachable, ", ")}
 	case s.Seconds < leastSeconds:
 		advice.Summary, advice.Remedy = "It is too early to say.", "Ask again when it has run for ten seconds."
+	case silent >= 0:
+		advice.Summary, advice.Remedy = "It cannot be judged, since some of its figures are missing.", "Ask again when every worker has started."
+		advice.Evidence = []string{fmt.Sprintf("worker %d has given none", silent)}
 	default:
 		return nil
 	}

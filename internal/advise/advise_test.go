@@ -108,7 +108,8 @@ var cases = map[string]struct {
 		k.waiting(1)
 		k.each("out", func(t *api.TaskMetrics) { t.Recent.Acked, t.Recent.Failed.Error = 0, 5 })
 	}, "io work", "shamal rebalance shop --parallelism work=4", ""},
-	"a stuck call": {func(k *sketch) { k.computing(1); k.of("work").Tasks[0].Recent.Executed = 0 }, "none work", "", "finished no tuple"},
+	"a worker that is still loading": {func(k *sketch) { k.capped(0.9); k.Workers = append(k.Workers, api.WorkerMetrics{}) }, "none", "", "figures are missing"},
+	"a stuck call":                   {func(k *sketch) { k.computing(1); k.of("work").Tasks[0].Recent.Executed = 0 }, "none work", "", "finished no tuple"},
 
 	"a hot key": {func(k *sketch) { k.computing(1, 0.1, 0.1); k.keyed("fields", 0.5) },
 		"hot_key work", "shamal deploy --set 'bolts.work.inputs[0].grouping=partial-key'", `50% of that executor's work is for user = ["star"]`},

@@ -59,6 +59,7 @@ func TestSteps(t *testing.T) {
 		"down by the peak":         {func(k *sketch, at int) { k.busy("work", evenly(map[int]float64{30: 0.29}[at], 10)...) }, 6, 70},
 		"down a while after work":  {func(k *sketch, at int) { k.busy("work", evenly(map[int]float64{50: 0.5}[at], 4)...) }, 2, 120},
 		"down a while after a gap": {func(k *sketch, at int) { k.busy("work", evenly(0, 4)...); k.Ended = at == 50 }, 2, 120},
+		"not for a silent worker":  {func(k *sketch, _ int) { k.busy("work", evenly(0, 4)...); k.Workers[0].Cores = 0 }, 0, 0},
 		"not below min":            {func(k *sketch, _ int) { k.busy("work", 0, 0) }, 0, 0},
 		"not when in use":          {func(k *sketch, _ int) { k.busy("work", evenly(0.35, 8)...) }, 0, 0},
 		"not behind a bottleneck":  {func(k *sketch, _ int) { k.busy("work", evenly(0.1, 8)...); k.busy("out", 1); k.capped(0.9) }, 0, 0},

@@ -43,11 +43,16 @@ type collector func(scope)
 
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
-func (c collector) Collect(to chan<- prometheus.Metric) { c(scope{to: to}) }
+func (c collector) Collect(to chan<- prometheus.Metric) { c(scope{to: to, sent: new(int)}) }
 
 func (s *Scrape) collect(root scope) {
+	byTenant := map[string]*int{}
 	for i := range s.Topologies {
-		s.Topologies[i].collect(root, s.Detail)
+		t := &s.Topologies[i]
+		if byTenant[t.Tenant] == nil {
+			byTenant[t.Tenant] = new(int)
+		}
+		t.collect(scope{to: root.to, sent: byTenant[t.Tenant]}, s.Detail)
 	}
 	for _, t := range s.Tenants {
 		t.collect(root.with("tenant", t.Name))
@@ -96,10 +101,12 @@ func collectMachine(s scope, m api.Machine) {
 type scope struct {
 	to            chan<- prometheus.Metric
 	names, values []string
+	// sent counts the series of this scope, and of those that it was made from or into.
+	sent *int
 }
 
 func (s scope) with(name, value string) scope {
-	return scope{s.to, append(slices.Clip(s.names), name), append(slices.Clip(s.values), value)}
+	return scope{s.to, append(slices.Clip(s.names), name), append(slices.Clip(s.values), value), s.sent}
 }
 
 func (s scope) describe(name, help string) *prometheus.Desc {
@@ -110,6 +117,7 @@ func (s scope) describe(name, help string) *prometheus.Desc {
 func (s scope) send(series prometheus.Metric, err error) {
 	if err == nil {
 		s.to <- series
+		*s.sent++
 	}
 }
 

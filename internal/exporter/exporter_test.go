@@ -1,6 +1,7 @@
 package exporter
 
 import (
+	"fmt"
 	"net/http/httptest"
 	"os"
 	"regexp"
@@ -100,6 +101,36 @@ func TestTheRulesAndTheManualNameOnlySeriesThatExist(t *testing.T) {
 	for _, match := range regexp.MustCompile(`# TYPE (\w+)`).FindAllStringSubmatch(text, -1) {
 		if !strings.Contains(manual, "`"+match[1]+"`") {
 			t.Errorf("docs/metrics.md lacks %s", match[1])
+		}
+	}
+}
+
+func TestOneTenantCannotCrowdOutAnother(t *testing.T) {
+	const components = 2000
+	s := everything()
+	large := s.Topologies[0]
+	large.Tenant, large.Metrics.Components = "greedy", nil
+	for i := range components {
+		c := s.Topologies[0].Metrics.Components[1]
+		c.Name = fmt.Sprint("b", i)
+		large.Metrics.Components = append(large.Metrics.Components, c)
+	}
+	later := large
+	later.Name = "later"
+	s.Topologies = []Topology{large, later, s.Topologies[0]}
+	text := textOf(t, s)
+	if got := strings.Count(text, `tenant="greedy"`); got < 100_000 || got > 101_000 {
+		t.Errorf("the tenant has %d series", got)
+	}
+	for _, line := range []string{
+		fmt.Sprintf(`topology_omitted_components{tenant="greedy",topology="t"} %d`, components-strings.Count(text, "\nshamal_tasks{component=\"b")),
+		`topology_omitted_components{tenant="greedy",topology="later"} 2000`,
+		`topology_state{state="running",tenant="greedy",topology="later"} 1`,
+		`topology_omitted_components{tenant="a",topology="t"} 0`,
+		`executed_total{component="out",kind="bolt",worker="0"} 20`,
+	} {
+		if !strings.Contains(text, "\nshamal_"+line+"\n") {
+			t.Errorf("there is no %s", line)
 		}
 	}
 }

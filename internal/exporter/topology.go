@@ -30,6 +30,9 @@ const (
 	ByTask     Detail = "task"
 )
 
+// maxTenantSeries keeps one tenant from filling nimbus's memory, or passing the sample_limit of the operator's scrape.
+const maxTenantSeries = 100_000
+
 func (t *Topology) collect(root scope, detail Detail) {
 	s, m := root.with("tenant", t.Tenant).with("topology", t.Name), &t.Metrics
 	s.state("topology_state", "1 for the state that a topology is in.", t.State, api.StateStarting, api.StateRunning, api.StateInactive,
@@ -47,10 +50,12 @@ func (t *Topology) collect(root scope, detail Detail) {
 		s.gauge("topology_epoch", "Rises with each new set of workers, whose counters start from zero.", float64(m.Epoch))
 		s.gauge("topology_max_pending", "The max_pending of each spout task, as it is in force.", float64(m.MaxPending))
 	}
-	for i := range m.Components {
-		c := component{&m.Components[i], m.Ended}
+	shown := 0
+	for ; shown < len(m.Components) && *s.sent < maxTenantSeries; shown++ {
+		c := component{&m.Components[shown], m.Ended}
 		c.collect(s.with("component", c.Name).with("kind", c.Kind), heard, detail)
 	}
+	s.gauge("topology_omitted_components", "Components that are left out, since the tenant has too many series for one scrape.", float64(len(m.Components)-shown))
 }
 
 func collectWorker(s scope, w api.WorkerMetrics, ended bool) {
@@ -168,5 +173,6 @@ func (s scope) histogram(name, help string, h measure.Histogram) {
 			buckets[measure.Bound(bucket).Seconds()] = uint64(below)
 		}
 	}
+	*s.sent += len(buckets) + 2 // Those, +Inf and the sum. send adds one for the count.
 	s.send(prometheus.NewConstHistogram(s.describe(name, help), uint64(h.Count()), h.Seconds, buckets, s.values...))
 }

@@ -55,12 +55,9 @@ type advancing struct {
 }
 
 func (b *bolt) Advance(now *component.Moment, out component.Results) (component.Outlook, error) {
-	a := advancing{bolt: b, out: out, room: now.Room, horizon: now.Watermark}
+	a := advancing{bolt: b, out: out, room: now.Room, horizon: max(now.Watermark, longAgo/2)}
 	if now.Watermark != component.EndOfTime {
 		b.watermark = now.Watermark
-		if _, counted := b.shape.(byCount); counted {
-			a.horizon = component.EndOfTime - 1 // A full window waits for no watermark.
-		}
 	}
 	err := a.run(now.Settled)
 	outlook := component.Outlook{More: b.firings.unfinished != nil || b.store.timers.dueBy(a.horizon), Hold: b.firings.byTime.earliest()}
@@ -180,12 +177,17 @@ func (a *advancing) rest(p *pane, changed bool) error {
 	return a.store.save(p)
 }
 
+// longAgo moves the timer of a full window by count, which waits for no watermark, before every real time.
+const longAgo = component.NoTime / 2
+
 // dueTime is when a window is to fire or, if it has nothing new, to be forgotten.
 func (b *bolt) dueTime(p *pane) int64 {
 	_, letter, _, _ := parseID(p.id)
 	switch {
 	case letter == countLetter && !isFull(p):
 		return component.EndOfTime
+	case letter == countLetter:
+		return longAgo + p.end
 	case p.hasNews():
 		return p.end
 	}

@@ -16,7 +16,8 @@ type contents interface {
 	add(p *pane) error
 	// merge takes the contents of a session that is about to be removed.
 	merge(into, from *pane) error
-	// next appends the firing's next result, or returns nil if it has no more.
+	// more reports whether a firing has another result, which next then appends.
+	more(p *pane, f *firing) bool
 	next(dst []byte, p *pane, f *firing) ([]byte, error)
 }
 

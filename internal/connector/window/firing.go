@@ -23,7 +23,7 @@ type firings struct {
 	bySerial map[uint64]*firing
 	byPane   map[string]*firing
 	byTime   timeline[*firing]
-	// unfinished may have more results, for which there was no room.
+	// unfinished has more results, for which there was no room.
 	unfinished *firing
 }
 
@@ -120,7 +120,10 @@ func (a *advancing) goOff(id []byte) (more bool, err error) {
 }
 
 func (a *advancing) emit(p *pane, f *firing) error {
-	for a.firings.unfinished = f; a.room > 0; a.room-- {
+	for a.firings.unfinished = f; a.contents.more(p, f); a.room-- {
+		if a.room == 0 {
+			return nil
+		}
 		// Reading a large join must not fill the cache.
 		if err := a.store.Begin(0); err != nil {
 			return err
@@ -129,17 +132,14 @@ func (a *advancing) emit(p *pane, f *firing) error {
 		if err != nil {
 			return err
 		}
-		if result == nil {
-			if a.firings.unfinished = nil; f.unsettled == 0 {
-				return a.conclude(f)
-			}
-			return nil
-		}
 		a.result = result
 		if err := a.out.Emit(f.serial, resultStream, f.at, result); err != nil {
 			return err
 		}
 		f.unsettled++
+	}
+	if a.firings.unfinished = nil; f.unsettled == 0 {
+		return a.conclude(f)
 	}
 	return nil
 }

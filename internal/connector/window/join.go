@@ -32,8 +32,8 @@ func (j *join) add(p *pane) error {
 // merge is never called, since a join has no sessions.
 func (*join) merge(_, _ *pane) error { return errUnreadable }
 
-// next goes through the pairs that no earlier firing had. progress is the next pair.
-func (j *join) next(dst []byte, p *pane, f *firing) ([]byte, error) {
+// more moves progress to the next pair that no earlier firing had.
+func (j *join) more(p *pane, f *firing) bool {
 	at := &f.progress
 	if f.taken[right] == p.sent[right] {
 		at[left] = max(at[left], p.sent[left])
@@ -41,10 +41,11 @@ func (j *join) next(dst []byte, p *pane, f *firing) ([]byte, error) {
 	if at[left] < p.sent[left] {
 		at[right] = max(at[right], p.sent[right])
 	}
-	matched := f.taken[right] > 0
-	if at[left] == f.taken[left] || !matched && !j.keepLeft {
-		return nil, nil
-	}
+	return at[left] < f.taken[left] && (f.taken[right] > 0 || j.keepLeft)
+}
+
+func (j *join) next(dst []byte, p *pane, f *firing) ([]byte, error) {
+	at, matched := &f.progress, f.taken[right] > 0
 	clear(j.taken)
 	j.fields, j.taken[startField], j.taken[endField] = appendBounds(j.fields[:0], p), true, true
 	err := j.copyFields(p, left, at[left], "left_", nil)

@@ -150,11 +150,11 @@ func (t *totals) decode(b *body, p *pane) error {
 	return r.err
 }
 
-// next gives a firing its one result.
+// more gives a firing one result.
+func (*totals) more(_ *pane, f *firing) bool { return f.progress[left] == 0 }
+
 func (t *totals) next(dst []byte, p *pane, f *firing) ([]byte, error) {
-	if f.progress[left]++; f.progress[left] > 1 {
-		return nil, nil
-	}
+	f.progress[left]++
 	b := &t.body
 	err := t.decode(b, p)
 	dst = append(appendBounds(tuple.AppendMapHeader(dst, 2+int(b.keyFields)+len(t.aggregates)), p), b.key...)

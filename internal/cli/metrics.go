@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -81,10 +82,10 @@ func metricsText(m *api.Metrics, byTask bool) string {
 	}
 	workers := [][]any{{"WORKER", "MACHINE", "CORES", "MEMORY", "RESTARTS"}}
 	for _, w := range m.Workers {
-		if w.Machine == "" {
+		if w.Cores == 0 { // It has given no figures.
 			workers = append(workers, []any{w.Index, "-", "-", "-", "-"})
 		} else {
-			workers = append(workers, []any{w.Index, w.Machine, fmt.Sprintf("%.2f", w.RecentCores), humanize.IBytes(uint64(w.Memory)), w.Restarts})
+			workers = append(workers, []any{w.Index, cmp.Or(w.Machine, "-"), fmt.Sprintf("%.2f", w.RecentCores), humanize.IBytes(uint64(w.Memory)), w.Restarts})
 		}
 	}
 	span := fmt.Sprintf("The last %.0f s", m.Seconds)

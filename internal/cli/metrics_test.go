@@ -23,7 +23,7 @@ func TestMetricsAreTablesOfRatesAndTotals(t *testing.T) {
 				{Task: 1, Executor: 1, Worker: 1, Figures: bolt, HotKey: measure.HotKey{Key: "a\nb\x1b[2J", Share: 0.5}},
 			}},
 		},
-		Workers: []api.WorkerMetrics{{Machine: "north", RecentCores: 0.5, Worker: measure.Worker{Memory: 32 << 20}}, {Worker: measure.Worker{Index: 1}}},
+		Workers: []api.WorkerMetrics{{Machine: "north", RecentCores: 0.5, Worker: measure.Worker{Cores: 2, Memory: 32 << 20}}, {Worker: measure.Worker{Index: 1}}},
 	}
 	const want = `The last 10 s
 COMPONENT  EXECUTORS  IN/S  OUT/S  FAILED/S  P50     P99     CAPACITY  BLOCKED  QUEUED   PENDING
@@ -44,5 +44,12 @@ WORKER  MACHINE  CORES  MEMORY  RESTARTS
 	}
 	if got := metricsText(m, true); !strings.Contains(got, "  count[1]  #1 on worker 1  0.9") || !strings.Contains(got, `commonest key a\nb`) || strings.Contains(got, "\x1b") {
 		t.Errorf("with tasks, got\n%s", got)
+	}
+}
+
+func TestAWorkerOfShamalRunHasFiguresThoughItsMachineHasNoName(t *testing.T) {
+	m := &api.Metrics{Workers: []api.WorkerMetrics{{RecentCores: 0.5, Worker: measure.Worker{Cores: 2, Memory: 32 << 20, Restarts: 1}}}}
+	if got := metricsText(m, false); !strings.HasSuffix(got, "\n0       -        0.50   32 MiB  1\n") {
+		t.Errorf("got\n%s", got)
 	}
 }

@@ -106,7 +106,7 @@ func (s *study) whereFailuresAre() string {
 	if s.room.Local {
 		return "The log says why it fails."
 	}
-	return fmt.Sprintf("`shamal trace %s --failed` says why it fails.", shellWord(s.Name))
+	return fmt.Sprintf("`shamal trace %s --failed` says why it fails.", ShellWord(s.Name))
 }
 
 // slowSpout is a spout that is never held back, and never rests.

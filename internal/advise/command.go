@@ -73,15 +73,15 @@ func parallelismSets(p *part, executors int) []string {
 
 func shellLine(words []string) string {
 	for i, word := range words {
-		words[i] = shellWord(word)
+		words[i] = ShellWord(word)
 	}
 	return strings.Join(words, " ")
 }
 
 var plainWord = regexp.MustCompile(`^[\w./][\w./=:@+-]*$|^--\w+$`)
 
-// shellWord quotes for a POSIX shell.
-func shellWord(word string) string {
+// ShellWord quotes for a POSIX shell.
+func ShellWord(word string) string {
 	if plainWord.MatchString(word) {
 		return word
 	}

@@ -5,7 +5,9 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"github.com/shamal-stream/shamal/internal/advise"
 	"github.com/shamal-stream/shamal/internal/api"
 )
 
@@ -24,8 +26,24 @@ the load that matters. It changes nothing.`,
 		case *asJSON:
 			return printJSON(advice)
 		}
+		if advice.Command != "" && !strings.HasPrefix(advice.Command, "shamal run") {
+			advice.Command += connectionText(command.Flags())
+		}
 		return printResult("%s", adviceText(advice))
 	})
+}
+
+// connectionText has the flags without which a command would go to another cluster. Nimbus adds --tenant.
+func connectionText(flags *pflag.FlagSet) (text string) {
+	for _, name := range []string{"server", "token-file", "ca-file"} {
+		if flag := flags.Lookup(name); flag.Changed {
+			text += " --" + name + " " + advise.ShellWord(flag.Value.String())
+		}
+	}
+	if allowed, _ := flags.GetBool("allow-cleartext"); allowed {
+		text += " --allow-cleartext"
+	}
+	return text
 }
 
 // adviceText keeps each part on its line, so that a key in the evidence cannot pass for the command.

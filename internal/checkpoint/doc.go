@@ -12,5 +12,5 @@
 // index's offset as a u64. A block is a u32 size, a u32 CRC-32C and records; a
 // record is three uvarints (bytes shared with the block's last key, size of the
 // rest of the key, size of the value), the rest of the key, and the value. The
-// index is a block of each block's first key and uvarint offset. Fixed integers are little-endian.
+// index is a block of the first key and uvarint offset of some blocks, or all. Fixed integers are little-endian.
 package checkpoint

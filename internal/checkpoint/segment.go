@@ -19,6 +19,8 @@ const (
 	blockSize      = 64 << 10
 	// maxBlockSize leaves room for the largest entry, and for the index of 100 GB.
 	maxBlockSize = 64 << 20
+	// indexShare is the bytes of records for each byte of a key in the index, which so skips blocks if keys are long.
+	indexShare = 2048
 )
 
 var (
@@ -65,6 +67,8 @@ type Writer struct {
 	size           int64
 	err            error
 	records, index block
+	// indexedAt is the offset of the last block that the index has.
+	indexedAt int64
 }
 
 // NewWriter begins a segment.
@@ -83,8 +87,9 @@ func (w *Writer) write(p []byte) {
 
 // Add returns the first error of any write so far.
 func (w *Writer) Add(key, value []byte) error {
-	if len(w.records.data) == 0 {
+	if len(w.records.data) == 0 && (w.indexedAt == 0 || w.size-w.indexedAt >= int64(len(key))*indexShare) {
 		w.index.add(key, binary.AppendUvarint(nil, uint64(w.size)))
+		w.indexedAt = w.size
 	}
 	if w.records.add(key, value); len(w.records.data) >= blockSize {
 		w.write(w.records.seal())

@@ -32,8 +32,13 @@ type record struct {
 // Changed reports whether anything was written since the last Checkpoint.
 func (t *Table) Changed() bool { return len(t.changed) > 0 }
 
+// maxChanges is about the most that all of a worker's tables put into a checkpoint, which the supervisor holds whole.
+const maxChanges = 64 << 20
+
 // Overdue says that so much has changed that nothing more should until Checkpoint.
-func (t *Table) Overdue() bool { return t.changedSize > t.budget/2 }
+func (t *Table) Overdue() bool {
+	return t.changedSize > t.budget/2 || t.changedSize*t.store.config.Tasks > maxChanges
+}
 
 // Checkpoint hands what has changed to the store's next checkpoint, which then calls
 // durable. It must follow Commit, and the last one's durable.

@@ -215,3 +215,18 @@ func TestLimitsRefuseAWriteAndChangeNothing(t *testing.T) {
 		t.Errorf("another task's key: got %v", err)
 	}
 }
+
+// A checkpoint goes to the supervisor whole, as one message of limited size.
+func TestACheckpointIsOverdueAtAFixedSizeHoweverLargeTheWorker(t *testing.T) {
+	const tasks, valueSize = 16, 1 << 20
+	store := must(Open(Config{Memory: 64 << 30, Tasks: tasks, Log: zap.NewNop()}))
+	defer store.Close()
+	table := store.Table("bolt", 0, 1)
+	for n := 0; !table.Overdue(); n++ {
+		if n*valueSize*tasks > 64<<20 {
+			t.Fatalf("each of %d tasks may change over %d MiB", tasks, n)
+		}
+		check(table.Begin(0))
+		check(table.Put([]byte{0, 0, byte(n)}, make([]byte, valueSize), 0))
+	}
+}

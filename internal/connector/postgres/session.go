@@ -4,9 +4,10 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
+	"fmt"
 	"net"
 	"os"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -27,18 +28,22 @@ const blank = `host=unused port=1 user=unused password=unused dbname=unused conn
 	sslmode=disable sslrootcert='' sslcert='' sslkey='' sslcertmode=allow sslnegotiation=postgres
 	min_protocol_version=3.0 max_protocol_version=3.0 channel_binding=prefer require_auth=''`
 
-var hidingService sync.Mutex
-
-// blankConfig exists because pgx takes only a config that it has parsed. No
-// option turns PGSERVICE off, so that variable is hidden for the moment.
+// blankConfig exists because pgx takes only a config that it has parsed. No option
+// turns PGSERVICE off, but another service overrides it, so a pipe gives an empty one.
 func blankConfig() (*pgconn.Config, error) {
-	hidingService.Lock()
-	defer hidingService.Unlock()
-	if service, set := os.LookupEnv("PGSERVICE"); set {
-		_ = os.Unsetenv("PGSERVICE")
-		defer func() { _ = os.Setenv("PGSERVICE", service) }()
+	if os.Getenv("PGSERVICE") == "" {
+		return pgconn.ParseConfig(blank)
 	}
-	return pgconn.ParseConfig(blank)
+	services, writer, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer services.Close()
+	_, err = writer.WriteString("[empty]\n")
+	if err := errors.Join(err, writer.Close()); err != nil {
+		return nil, err
+	}
+	return pgconn.ParseConfig(fmt.Sprintf("%s service=empty servicefile=/dev/fd/%d", blank, services.Fd()))
 }
 
 // session is one connection, and the sockets that pgx opens for it.

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -95,12 +96,14 @@ func TestMachinesOwnSettingsAreIgnored(t *testing.T) {
 		t.Setenv("PGPASSWORD", postgrestest.Password)
 		t.Setenv("HOME", home)
 		const config = "columns: {n: n}, timeout: 1m"
+		environment := os.Environ()
 		tb.openAt(nil, tb.URL, config).writeAll(numbers(1)...)
 		tb.openAt(nil, "postgres://"+postgrestest.User+"@"+tb.Address+"/postgres", config).wantOutage("28P01")
 		tb.openAt(nil, "postgres://"+postgrestest.CertificateUser+"@"+tb.Address+"/postgres?sslmode=require", config).wantOutage("requires a valid client certificate")
 		tb.openAt(nil, tb.URL+"?sslmode=verify-full", config).wantOutage("unknown authority")
-		if os.Getenv("PGSERVICE") == "" {
-			t.Error("PGSERVICE was not put back")
+		// A variable that is removed and put back moves to the end.
+		if !slices.Equal(os.Environ(), environment) {
+			t.Error("the process's environment was changed")
 		}
 	})
 	tb.want("SELECT how FROM @", "scram-sha-256:tester shamal t")

@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/internal/connector/setting"
 	"github.com/shamal-stream/shamal/internal/grant"
@@ -30,6 +32,9 @@ type bolt struct {
 	timeout  time.Duration
 	maker    rowMaker
 	session  *session
+	log      *zap.Logger
+	// begun says that the task has had a tuple.
+	begun bool
 
 	// takeTurns is set by a deadlock. Sorting rows by key would also avoid those, but
 	// only the server knows which keys are equal, and their rows must stay in order.
@@ -44,7 +49,7 @@ type bolt struct {
 }
 
 // openBolt does not connect, so that a topology can start during an outage.
-func openBolt(ctx context.Context, config *setting.Config) (component.Bolt, error) {
+func openBolt(ctx context.Context, config *setting.Config, task component.Task) (component.Bolt, error) {
 	e, endpointErr := newEndpoint(config)
 	t, tableErr := newTable(config)
 	_, tlsErr := config.TLS()
@@ -56,11 +61,15 @@ func openBolt(ctx context.Context, config *setting.Config) (component.Bolt, erro
 	}
 	return &bolt{
 		ctx: ctx, config: config, endpoint: e, table: t, timeout: config.Duration("timeout"),
-		maker: rowMaker{columns: t.columns}, rows: shipmentRows,
+		maker: rowMaker{columns: t.columns}, rows: shipmentRows, log: task.Log,
 	}, nil
 }
 
 func (b *bolt) Execute(in *component.Input, out component.Output) error {
+	if !b.begun && in.Len() > 0 {
+		b.begun = true
+		warnOfAbsent(b.log, b.table.columns, in)
+	}
 	d := delivery{bolt: b, in: in, out: out}
 	if !time.Now().Before(b.retryAt) {
 		b.note(d.writeUpTo(in.Len()))

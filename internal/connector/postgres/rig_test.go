@@ -11,6 +11,9 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
 	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/internal/connector/connectortest"
 	"github.com/shamal-stream/shamal/internal/connector/postgres/postgrestest"
@@ -82,6 +85,7 @@ type sink struct {
 	component.Bolt
 	t      testing.TB
 	cancel context.CancelFunc
+	logs   *observer.ObservedLogs
 }
 
 func (tb *table) open(config string) *sink { return tb.openAt(nil, tb.URL, "timeout: 1m, "+config) }
@@ -96,11 +100,14 @@ func open(t testing.TB, grants *grant.Grants, config string) *sink {
 	d, err := connectortest.Define(t.TempDir(), grants, connectortest.BoltFile("postgres", "{"+config+"}"))
 	must(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
-	b, err := d.OpenBolt(ctx, connectortest.Task())
+	core, logs := observer.New(zap.InfoLevel)
+	task := connectortest.Task()
+	task.Log = zap.New(core)
+	b, err := d.OpenBolt(ctx, task)
 	t.Cleanup(cancel)
 	must(t, err)
 	t.Cleanup(func() { must(t, b.Close()) })
-	return &sink{b, t, cancel}
+	return &sink{b, t, cancel, logs}
 }
 
 // execute checks that each tuple is settled once.

@@ -87,3 +87,15 @@ func TestLargeTuplesGoInSeveralTransactions(t *testing.T) {
 	tb.open("columns: {v: v}").writeAll(large, large, large, `{"v":""}`)
 	tb.want("SELECT count(v), sum(length(v)), count(DISTINCT xact) FROM @", "4|9437184|2")
 }
+
+func TestAFieldThatNoTupleHasHadIsReportedOnce(t *testing.T) {
+	tb := newTable(t, "id int, total int, note text, blank text")
+	s := tb.open("columns: {id: id, total: totl, note: note, blank: blank}")
+	s.writeAll(`{"id":1,"total":5,"blank":null}`, `{"id":2,"total":6,"note":"optional"}`)
+	s.writeAll(`{"id":3,"total":7}`)
+	tb.want("SELECT count(*), count(total), count(note) FROM @", "3|0|1")
+	const want = `column "total" gets NULL, since no tuple so far has had the field "totl"; did you mean "total"?`
+	if logs := s.logs.All(); len(logs) != 1 || logs[0].Message != want {
+		t.Errorf("the log has %v, want %q", logs, want)
+	}
+}

@@ -32,6 +32,8 @@ type run struct {
 	partition *partition
 	records   []*kgo.Record
 	from, to  int64
+	// logStart is where the partition began when it was fetched, if that is known.
+	logStart int64
 }
 
 // holdings is where the spout's goroutine meets those that talk to the brokers.
@@ -63,7 +65,7 @@ func (h *holdings) deliver(fetches kgo.Fetches) {
 	h.mu.Lock()
 	fetches.EachPartition(func(fetched kgo.FetchTopicPartition) {
 		if p := h.owned[partitionID{fetched.Topic, fetched.Partition}]; p != nil && !p.closed && len(fetched.Records) > 0 {
-			h.queue = append(h.queue, run{partition: p, records: fetched.Records})
+			h.queue = append(h.queue, run{partition: p, records: fetched.Records, logStart: fetched.LogStartOffset})
 		}
 	})
 	h.mu.Unlock()

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -53,7 +54,10 @@ func (s *spout) Next(room int, out component.SpoutOutput) (component.Pause, erro
 
 func (s *spout) emitRun(r run, out component.SpoutOutput) error {
 	p := r.partition
-	if len(r.records) == 0 && p.read.offset == r.from {
+	if len(r.records) > 0 {
+		s.warnOfDeleted(p, min(r.logStart, r.records[0].Offset))
+	} else if p.read.offset == r.from {
+		s.warnOfDeleted(p, r.logStart)
 		p.read.offset, p.read.epoch = r.to, noEpoch
 	}
 	for _, record := range r.records {
@@ -67,6 +71,13 @@ func (s *spout) emitRun(r run, out component.SpoutOutput) error {
 		p.read.offset++
 	}
 	return nil
+}
+
+// warnOfDeleted exists because the client goes on from the log's new start without a word.
+func (s *spout) warnOfDeleted(p *partition, logStart int64) {
+	if p.read.offset < logStart {
+		s.task.Log.Warn(fmt.Sprintf("offsets %d to %d of %s were deleted before they were read; raise the topic's retention, or keep the lag lower", p.read.offset, logStart-1, p.id))
+	}
 }
 
 func (s *spout) emit(p *partition, record *kgo.Record, out component.SpoutOutput) error {

@@ -165,8 +165,20 @@ func TestCommitPassesRecordsThatRetentionDeleted(t *testing.T) {
 	s := tp.spout(setup{}, "")
 	tp.awaitCommit(s, 0, 5)
 	s.awaitGauge("lag", 0)
+	says(t, s.log(), "offsets 0 to 4 of "+tp.name+"/0 were deleted before they were read")
 	tp.send(0, numbers(5, 6)...)
 	equal(t, "the tuples", s.read(1), numbers(5, 6))
+	s.ackNew()
+	s.close()
+
+	tp.send(0, numbers(6, 10)...)
+	upTo.AddOffset(tp.name, 0, 8, -1)
+	deleted, err = tp.Admin.DeleteRecords(t.Context(), upTo)
+	must(t, errors.Join(err, deleted.Error()))
+	s = tp.spout(setup{}, "")
+	equal(t, "the tuples that are left", s.read(2), numbers(8, 10))
+	says(t, s.log(), "offsets 6 to 7 of "+tp.name+"/0 were deleted before they were read")
+	equal(t, "the warnings", strings.Count(s.log(), "were deleted"), 1)
 }
 
 func TestStartLatestBeginsAtOpenAndOutlastsARestart(t *testing.T) {

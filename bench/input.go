@@ -46,7 +46,10 @@ func (in *input) writeLines(dir string, lines iter.Seq[string]) error {
 // cycle yields count lines, starting over as often as it must.
 func cycle(lines []string, count int64) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for n := int64(0); n < count && yield(lines[n%int64(len(lines))]); n++ {
+		for n := range count {
+			if !yield(lines[n%int64(len(lines))]) {
+				return
+			}
 		}
 	}
 }
@@ -75,7 +78,10 @@ func numberedInput(dir string, count int64, size int) (*input, error) {
 	in := &input{units: count, want: counts{"tuples": count, "bytes": count * int64(size), "sum": count * (count + 1) / 2}}
 	padding := strings.Repeat("x", size-numberDigits)
 	return in, in.writeLines(dir, func(yield func(string) bool) {
-		for n := int64(1); n <= count && yield(fmt.Sprintf("%0*d%s", numberDigits, n, padding)); n++ {
+		for n := range count {
+			if !yield(fmt.Sprintf("%0*d%s", numberDigits, n+1, padding)) {
+				return
+			}
 		}
 	})
 }

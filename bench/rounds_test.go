@@ -90,7 +90,8 @@ func TestNoPassCountsWhileTheJITIsBusy(t *testing.T) {
 
 func TestTheBestCandidateThatWorksIsTaken(t *testing.T) {
 	e := entryOf(scripted(func(j job) (outcome, error) {
-		o := rightAfter(time.Duration(j.Settings["seconds"].(int)) * time.Second)
+		seconds := j.Settings["seconds"].(int)
+		o := rightAfter(time.Duration(seconds) * time.Second)
 		if j.Settings["loses"] == true {
 			o.Counts["to"]--
 		}

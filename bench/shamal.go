@@ -58,7 +58,7 @@ func checkReport(path string, j job) error {
 		return err
 	}
 	lines := r.Spouts["lines"]
-	if _, unacked := j.Settings["ackers"]; !unacked && int64(lines.Acked) < j.Messages {
+	if _, unacked := j.Settings["ackers"]; !unacked && lines.Acked < j.Messages {
 		return fmt.Errorf("only %d of %d messages were acked", lines.Acked, j.Messages)
 	}
 	if len(r.Workers) != j.Workers {

@@ -45,7 +45,6 @@
         <configuration>
           <configLocation>google_checks.xml</configLocation>
           <violationSeverity>warning</violationSeverity>
-          <consoleOutput>true</consoleOutput>
         </configuration>
         <dependencies>
           <dependency>

@@ -53,6 +53,7 @@ public final class StormPeer implements Peer {
     conf.put(Config.TOPOLOGY_ENABLE_MESSAGE_TIMEOUTS, true);
     // Despite its name, this selects Netty in place of queues between workers.
     conf.put(Config.STORM_LOCAL_MODE_ZMQ, Boolean.getBoolean("bench.tcp"));
+    conf.put("nimbus.monitor.freq.secs", 1);
     conf.put("supervisor.monitor.frequency.secs", 1);
     conf.put("supervisor.worker.shutdown.sleep.secs", 1);
     for (String timeout : List.of(
@@ -103,6 +104,9 @@ public final class StormPeer implements Peer {
     int oldTasks = tasks;
     cluster.submitTopology("bench" + ++submitted, conf, topology(job));
     if (running != null) {
+      while (cluster.getTopologySummaryByName("bench" + submitted).get_num_workers() == 0) {
+        Thread.sleep(50);
+      }
       KillOptions now = new KillOptions();
       now.set_wait_secs(0);
       cluster.killTopologyWithOpts("bench" + (submitted - 1), now);

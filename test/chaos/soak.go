@@ -27,7 +27,7 @@ var resources = []struct {
 }{
 	{"memory, KiB", 4 << 10, func(u rig.Usage) int64 { return u.Memory >> 10 }},
 	{"descriptors", 4, func(u rig.Usage) int64 { return u.Descriptors }},
-	{"goroutines", 16, func(u rig.Usage) int64 { return u.Goroutines }},
+	{"goroutines", 8, func(u rig.Usage) int64 { return u.Goroutines }},
 	{"threads", 4, func(u rig.Usage) int64 { return u.Threads }},
 }
 

@@ -4,6 +4,8 @@ workers: 3
 worker_memory: 256MiB
 message_timeout: 10s
 checkpoint_interval: 100ms
+# So that the supervisors' bounded stores of traces are full before a soak is measured.
+trace_rate: 100
 
 spouts:
   in:

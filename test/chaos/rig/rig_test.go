@@ -144,7 +144,7 @@ func TestTheGaugeSeesLeaks(t *testing.T) {
 		must(t, err)
 		return usage
 	}
-	if a, b := leak(), leak(); b.Goroutines-a.Goroutines < 100 || b.Goroutines > 1000 || b.Descriptors-a.Descriptors < 100 || b.Memory-a.Memory < 4<<20 || b.Threads == 0 {
+	if a, b := leak(), leak(); b.Goroutines < 200 || b.Goroutines > 1000 || b.Descriptors-a.Descriptors < 100 || b.Memory-a.Memory < 4<<20 || b.Threads == 0 {
 		t.Errorf("it went from %+v to %+v", a, b)
 	}
 }

@@ -3,10 +3,7 @@
 package rig
 
 import (
-	"debug/elf"
-	"encoding/binary"
 	"fmt"
-	"os"
 
 	"github.com/prometheus/procfs"
 )
@@ -14,31 +11,20 @@ import (
 // Usage is what one process holds.
 type Usage struct {
 	// Memory is the resident bytes that no file backs.
-	Memory, Descriptors, Threads int64
-	// Goroutines is the most that it has had at once: Go reuses those that end, so only a leak keeps this rising.
-	Goroutines int64
+	Memory                           int64
+	Descriptors, Threads, Goroutines int64
 }
 
 // Gauge measures processes of one Go binary.
-type Gauge struct {
-	// goroutines is the address of the runtime's count, which no process of Shamal's serves.
-	goroutines int64
-}
+type Gauge struct{ runtime goRuntime }
 
-// NewGauge needs a binary that has its symbols and a fixed address, as `go build` makes.
+// NewGauge needs a binary that has its debugging information and a fixed address, as `go build` makes.
 func NewGauge(path string) (Gauge, error) {
-	file, err := elf.Open(path)
+	runtime, err := findRuntime(path)
 	if err != nil {
-		return Gauge{}, err
+		return Gauge{}, fmt.Errorf("cannot count the goroutines of %s: %w; build it with plain `go build`", path, err)
 	}
-	defer file.Close()
-	symbols, _ := file.Symbols() // A stripped binary has none.
-	for _, symbol := range symbols {
-		if symbol.Name == "runtime.allglen" && file.Type == elf.ET_EXEC {
-			return Gauge{int64(symbol.Value)}, nil
-		}
-	}
-	return Gauge{}, fmt.Errorf("cannot count the goroutines of %s; build it with symbols, and not as a position-independent executable", path)
+	return Gauge{runtime}, nil
 }
 
 // Read fails for a process that has ended.
@@ -59,12 +45,6 @@ func (g Gauge) Read(pid int) (Usage, error) {
 	if err != nil {
 		return Usage{}, err
 	}
-	memory, err := os.Open(fmt.Sprintf("/proc/%d/mem", pid))
-	if err != nil {
-		return Usage{}, err
-	}
-	defer memory.Close()
-	var count [8]byte
-	_, err = memory.ReadAt(count[:], g.goroutines)
-	return Usage{int64(status.RssAnon), int64(descriptors), int64(stat.NumThreads), int64(binary.NativeEndian.Uint64(count[:]))}, err
+	goroutines, err := g.runtime.countGoroutines(pid)
+	return Usage{int64(status.RssAnon), int64(descriptors), int64(stat.NumThreads), goroutines}, err
 }

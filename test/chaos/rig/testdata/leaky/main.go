@@ -6,12 +6,21 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"sync"
 )
 
 var kept []any
 
 func main() {
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); fmt.Println("leaked") {
+		// These are all there at once, and end, so they are no leak.
+		var burst sync.WaitGroup
+		release := make(chan struct{})
+		for range 2000 {
+			burst.Go(func() { <-release })
+		}
+		close(release)
+		burst.Wait()
 		for range 100 {
 			go func() { select {} }()
 			file, _ := os.Open(os.DevNull)

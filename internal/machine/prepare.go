@@ -47,6 +47,7 @@ func (s *share) prepare(ctx context.Context) (*supervisor.Group, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.Tenant = s.key.Tenant
 	s.grants, s.paths = s.tenant.record.Load().Allowed(), pathsOf(t)
 	checked, err := config.Vetter.Topology(s.machine.tenants.awaitCheck(ctx, s.tenant), s.key.Tenant, s.grants, t, modules)
 	if err != nil {

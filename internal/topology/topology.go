@@ -13,6 +13,8 @@ import (
 // absolute. It survives encoding/json, which is how workers receive it.
 type Topology struct {
 	Name string
+	// Tenant is whose it is, once a machine of a cluster runs it.
+	Tenant string `json:",omitempty"`
 	// File is the path as the user gave it, and Dir the absolute directory that
 	// relative paths start at.
 	File, Dir      string

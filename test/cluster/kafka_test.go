@@ -36,6 +36,16 @@ bolts: {out: {uses: stdout, inputs: [{from: in}]}}
 		c.awaitLogged("prompt", `"after"`)
 		c.omits("the log", c.run("logs", "prompt").stdout, `"before"`)
 	})
+	t.Run("two tenants with one topology name each get every record", func(t *testing.T) {
+		tenants := []customer{s.in(t).customer("north", "--allow-host", broker.Address), s.in(t).customer("south", "--allow-host", broker.Address)}
+		for _, c := range tenants {
+			c.run("deploy", file(c, "twin", broker.Address))
+		}
+		broker.Send(t, topic, 0, `{"sent":"to both"}`)
+		for _, c := range tenants {
+			c.awaitLogged("twin", `"to both"`)
+		}
+	})
 	t.Run("an advertised address needs a grant too", func(t *testing.T) {
 		c := s.in(t).customer("led", "--allow-host", broker.Relay.Target)
 		c.run("deploy", file(c, "led", broker.Relay.Target))

@@ -22,7 +22,7 @@ const (
 var spoutSettings = slices.Concat([]setting.Setting{
 	brokersSetting,
 	{Name: "topics", Type: setting.TextList, Required: true, Help: "The topics to read"},
-	{Name: "group", Type: setting.Text, Help: "The consumer group, which keeps the position. Default: `shamal.TOPOLOGY.SPOUT`"},
+	{Name: "group", Type: setting.Text, Help: "The consumer group, which keeps the position. Default: `shamal.TENANT.TOPOLOGY.SPOUT`, with no tenant under `shamal run`"},
 	{Name: "start", Type: setting.Text, Default: startEarliest, Help: "Where a group with no position begins: `earliest`, `latest`, or a time such as `2026-01-31T12:00:00Z`"},
 	{Name: "read_committed", Type: setting.Bool, Default: true, Help: "Wait for open transactions, and leave out aborted ones"},
 	// The default is the least that a broker allows by default.
@@ -41,7 +41,7 @@ type spoutPlan struct {
 func defineSpout(config *setting.Config) (component.Definition, error) {
 	plan := &spoutPlan{config: config, group: config.Text("group"), topics: slices.Compact(slices.Sorted(slices.Values(config.TextList("topics"))))}
 	if plan.group == "" {
-		plan.group = "shamal." + config.Topology.Name + "." + config.Component.Name
+		plan.group = payload.ReaderName(config, ".")
 	}
 	description, err := payload.Describe(config)
 	problems := []error{err, checkConnection(config), plan.readStart()}

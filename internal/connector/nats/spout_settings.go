@@ -22,7 +22,7 @@ var spoutSettings = slices.Concat([]setting.Setting{
 	serversSetting,
 	{Name: "stream", Type: setting.Text, Required: true, Help: "The stream to read"},
 	{Name: "subjects", Type: setting.TextList, Help: "Read only these, which may have wildcards. Default: all of the stream"},
-	{Name: "consumer", Type: setting.Text, Help: "The durable consumer, which keeps the position. Default: `shamal+TOPOLOGY+SPOUT`"},
+	{Name: "consumer", Type: setting.Text, Help: "The durable consumer, which keeps the position. Default: `shamal+TENANT+TOPOLOGY+SPOUT`, with no tenant under `shamal run`"},
 	{Name: "start", Type: setting.Text, Default: "earliest", Help: "Where a new consumer begins: `earliest`, `latest`, a sequence number, or a time such as `2026-01-31T12:00:00Z`"},
 	{Name: "ack_wait", Type: setting.Duration, Default: 10 * time.Second, Help: "How long a killed worker keeps its messages"},
 }, payload.SpoutSettings, securitySettings)
@@ -62,7 +62,7 @@ func defineSpout(config *setting.Config) (component.Definition, error) {
 
 // defaultConsumer uses signs that no name in a topology has, since a consumer's cannot have a dot.
 func defaultConsumer(config *setting.Config) string {
-	return strings.ReplaceAll("shamal+"+config.Topology.Name+"+"+config.Component.Name, ".", "~")
+	return strings.ReplaceAll(payload.ReaderName(config, "+"), ".", "~")
 }
 
 func (p *spoutPlan) readSubjects() error {

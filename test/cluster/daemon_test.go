@@ -188,3 +188,11 @@ func membersOf(group int) (pids []int) {
 	}
 	return pids
 }
+
+func (s *site) signalWorker(pid int, signal syscall.Signal) {
+	s.t.Helper()
+	if pid <= 0 { // That would be a whole group.
+		s.t.Fatal("the worker has no process")
+	}
+	s.must(syscall.Kill(pid, signal))
+}

@@ -151,14 +151,6 @@ func (n numbered) killWorker(pid int) {
 	n.awaitFlow()
 }
 
-func (s *site) signalWorker(pid int, signal syscall.Signal) {
-	s.t.Helper()
-	if pid <= 0 { // That would be a whole group.
-		s.t.Fatal("the worker has no process")
-	}
-	s.must(syscall.Kill(pid, signal))
-}
-
 // workersOf lists a supervisor's children.
 func workersOf(supervisor *daemon) []int {
 	pid := supervisor.cmd.Process.Pid

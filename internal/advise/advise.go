@@ -22,6 +22,8 @@ type Room struct {
 	WorkerMemory int64
 	// ForOperator lets the advice show what a tenant may not know: others' load, and machines that it is not on.
 	ForOperator bool
+	// Tenant is empty unless a command has to name it, as the operator's must.
+	Tenant string
 	// Local says that this is shamal run, where a change is a --set.
 	Local bool
 	// File and Set are what it was started with, rebalances included, for a command that starts it again.
@@ -106,7 +108,7 @@ func (s *study) whereFailuresAre() string {
 	if s.room.Local {
 		return "The log says why it fails."
 	}
-	return fmt.Sprintf("`shamal trace %s --failed` says why it fails.", ShellWord(s.Name))
+	return fmt.Sprintf("`%s` says why it fails.", s.shellLine([]string{"shamal", "trace", s.Name, "--failed"}))
 }
 
 // slowSpout is a spout that is never held back, and never rests.

@@ -14,7 +14,7 @@ func (s *study) rebalanceTo(advice *api.Advice, component string, executors, wor
 	if workers > 0 {
 		words = append(words, "--workers", fmt.Sprint(workers))
 	}
-	advice.Command = shellLine(append(words, "--parallelism", fmt.Sprintf("%s=%d", component, executors)))
+	advice.Command = s.shellLine(append(words, "--parallelism", fmt.Sprintf("%s=%d", component, executors)))
 	advice.Rebalance = &api.Rebalance{Workers: workers, Parallelism: map[string]int{component: executors}}
 }
 
@@ -43,7 +43,7 @@ func (s *study) restartWith(advice *api.Advice, sets ...string) {
 			words = append(words, "--set", set)
 		}
 	}
-	if advice.Command = shellLine(words); withheld {
+	if advice.Command = s.shellLine(words); withheld {
 		advice.Remedy += " It was started with other --set flags, which are not shown: add them to the command."
 	}
 }
@@ -71,7 +71,10 @@ func parallelismSets(p *part, executors int) []string {
 	return sets
 }
 
-func shellLine(words []string) string {
+func (s *study) shellLine(words []string) string {
+	if s.room.Tenant != "" {
+		words = append(words, "--tenant", s.room.Tenant)
+	}
 	for i, word := range words {
 		words[i] = ShellWord(word)
 	}

@@ -17,7 +17,10 @@ func (s *server) adviceOf(ctx context.Context, t *cluster.Topology) (api.Advice,
 		return api.Advice{}, err
 	}
 	room, err := s.roomOf(ctx, t)
-	room.ForOperator = callerOf(ctx).Operator
+	who := callerOf(ctx)
+	if room.ForOperator = who.Operator; t.Tenant != who.Tenant {
+		room.Tenant = t.Tenant
+	}
 	return advise.For(metrics, room), err
 }
 

@@ -108,7 +108,7 @@ bolts:
 	p.write("topology.yaml", text)
 	j = p.start()
 	j.wantExit(3)
-	j.wantLog(`it is late: its time is 1970-01-01T00:00:03Z`)
+	j.wantLog(`it is late: its window had closed`)
 }
 
 func TestAWindowOfWindowsMissesNone(t *testing.T) {

@@ -133,7 +133,7 @@ func newReader(from io.Reader) (*reader, error) {
 func fill(from io.Reader, p []byte) error {
 	for len(p) > 0 {
 		n, err := from.Read(p)
-		if p = p[n:]; len(p) > 0 && err == io.EOF { //nolint:errorlint // See above.
+		if p = p[n:]; len(p) > 0 && err == io.EOF {
 			return fmt.Errorf("%w: it is cut short", ErrDamaged)
 		} else if len(p) > 0 && err != nil {
 			return err

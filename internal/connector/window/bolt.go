@@ -62,7 +62,7 @@ func (b *bolt) Execute(in *component.Input, out component.Output) error {
 		case err != nil:
 		case placed.windows == 0:
 			late++
-			err = b.turnAway(id, t, in.Stamps[i].Time, out)
+			err = b.turnAway(id, t, out)
 		case placed.missedSome:
 			partlyLate++
 		}
@@ -108,11 +108,11 @@ func (b *bolt) place(source int, t []byte, stamp component.Stamp) (placement, er
 	return b.shape.place(b, stamp.Time, closed)
 }
 
-func (b *bolt) turnAway(id component.ID, t []byte, at int64, out component.Output) error {
+func (b *bolt) turnAway(id component.ID, t []byte, out component.Output) error {
 	if len(b.task.Read) > lateStream && b.task.Read[lateStream] {
 		return out.Emit(lateStream, component.AnyTask, []component.ID{id}, t)
 	}
-	return refuse("it is late: its time is %s, and its window had closed; raise the spout's time.lag or allowed_lateness, or read the stream late", appendTime(nil, at))
+	return refusal("it is late: its window had closed; raise the spout's time.lag or allowed_lateness, or read the stream late")
 }
 
 // add puts the present tuple into a window that has been loaded, and saves that.

@@ -102,13 +102,18 @@ func (v *visit) deliver() web.Answer {
 // maxOffers keeps a request from visiting every one of very many busy tasks.
 const maxOffers = 8
 
+// offer stops after a task that is slow to refuse, since such waits would add up to a timeout.
 func offer(ctx context.Context, spout *Spout, body []byte) (best web.Answer) {
+	began := time.Now()
 	for _, index := range rand.Perm(spout.Tasks)[:min(spout.Tasks, maxOffers)] {
 		answer := spout.Call(ctx, web.Task{Spout: spout.Spout, Index: index}, body)
 		if answer.Status != web.NotTaken && answer.Status != http.StatusTooManyRequests {
 			return answer
 		} else if best.Status == web.NotTaken {
 			best = answer
+		}
+		if answer.Status == http.StatusTooManyRequests && time.Since(began) >= min(patience, spout.Timeout/2) {
+			break
 		}
 	}
 	return best

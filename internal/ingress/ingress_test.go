@@ -211,3 +211,19 @@ func TestInAnOutageTheLastKnownSpoutServesAndStrangersLearnNothing(t *testing.T)
 	p.post("known", bearer+"t", "{}", 503, "records cannot be read")
 	p.post("other", bearer, "{}", 503, "records cannot be read")
 }
+
+func TestTasksThatAreSlowToRefuseGiveA429AndNoTimeout(t *testing.T) {
+	t.Parallel()
+	const timeout = time.Second
+	var offers atomic.Int32
+	stalled := func(ctx context.Context, _ web.Task, _ []byte) web.Answer {
+		offers.Add(1)
+		pause(ctx, timeout/2) // as a task waits for room
+		return web.Refusal(http.StatusTooManyRequests, "behind")
+	}
+	spout := &Spout{Entrance: &web.Entrance{Token: "t", Tasks: maxOffers, MaxBody: 100, Timeout: timeout}, Call: stalled}
+	porchOf(t, func(string) (*Spout, error) { return spout, nil }).post("a", bearer, "{}", 429, "behind")
+	if offers.Load() != 1 {
+		t.Errorf("the request waited at %d tasks", offers.Load())
+	}
+}

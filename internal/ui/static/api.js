@@ -81,12 +81,12 @@ function refusalOf(response, text) {
 
 /**
  * Waits until an order has been carried out, and throws if it failed.
+ * @param {string} tenant the one that the order was sent for, which the address may no longer name
  * @param {string} topology
  * @param {Api.Change} change
  * @param {(pending: Api.Change) => void} [progress]
  */
-export async function settle(topology, change, progress) {
-  const { tenant } = route.get();
+export async function settle(tenant, topology, change, progress) {
   while (change.state === "pending") {
     progress?.(change);
     change = await call("GET", ["topologies", topology, "changes", change.id], { query: { wait: 3 }, tenant });

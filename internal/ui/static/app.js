@@ -19,7 +19,7 @@ import { h } from "./vendor/preact.js";
 import { el } from "./view.js";
 
 export function App() {
-  const { token, who } = session.use();
+  const { token, who, refusal } = session.use();
   const { tenant, path } = route.use();
   const identity = usePoll(who ? "" : token, (signal) => identify(token, signal), Infinity);
   const main = useRef(/** @type {HTMLElement | null} */ (null));
@@ -31,7 +31,7 @@ export function App() {
     if (document.activeElement === document.body) main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
   }, [place, who]);
-  if (!token) return h(SignIn, null);
+  if (!token) return h(SignIn, { key: refusal });
   if (!who || !path.length) {
     return el(
       "main",

@@ -49,6 +49,13 @@ export function replace(target) {
   route.set(read());
 }
 
+/** Returns a test of whether the user is still on this page, for whatever goes on after a wait. */
+export function stayed() {
+  const place = () => link(route.get().path);
+  const began = place();
+  return () => place() === began;
+}
+
 /** @param {Query} changes */
 export function setQuery(changes) {
   const { path, query } = route.get();

@@ -6,16 +6,7 @@ const ranks = ["viewer", "deployer", "admin", "operator"];
 
 export const session = signal(/** @type {{token: string, who?: Api.Whoami, refusal?: string}} */ ({ token: "" }));
 
-/** Takes the token from a link of `shamal run --ui` and drops it from the address, or else finds a stored one. */
-export function restore() {
-  const linked = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (linked) {
-    sessionStorage.setItem(key, linked);
-    history.replaceState(null, "", location.pathname);
-  }
-  const token = sessionStorage.getItem(key) ?? localStorage.getItem(key) ?? "";
-  if (linked || !session.get().token) session.set({ ...session.get(), token, who: undefined });
-}
+export const restore = () => session.set({ token: sessionStorage.getItem(key) ?? localStorage.getItem(key) ?? "" });
 
 /** @type {(token: string, who: Api.Whoami, remember: boolean) => void} */
 export function signIn(token, who, remember) {

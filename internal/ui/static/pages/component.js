@@ -2,7 +2,7 @@
 import { failures, handled, latency, perSecond, quantile } from "../figures.js";
 import { bytes, compact, count, counted, duration, percent, rate, shortDigest } from "../format.js";
 import { card, facts, loadTone, meter, tiles } from "../parts/blocks.js";
-import { History, of } from "../parts/history.js";
+import { History, named, of } from "../parts/history.js";
 import { Log } from "../parts/log.js";
 import { messageTable } from "../parts/messages.js";
 import { empty, loaded } from "../parts/states.js";
@@ -175,7 +175,7 @@ function charts({ name, kind, levels }) {
       .map((gauge) => ({
         title: `Gauge ${gauge}`,
         format: compact,
-        series: [line(gauge, (point) => of(point, name).levels?.gauges?.[gauge])],
+        series: [line(gauge, (point) => named(of(point, name).levels?.gauges, gauge))],
       })),
   ];
 }

@@ -9,7 +9,7 @@ import { empty, loaded, notice } from "../parts/states.js";
 import { table } from "../parts/table.js";
 import { toast } from "../parts/toasts.js";
 import { refresh, useGet } from "../poll.js";
-import { go, link, queried } from "../route.js";
+import { go, link, queried, route, stayed } from "../route.js";
 import { may } from "../session.js";
 import { useState } from "../vendor/hooks.js";
 import { el } from "../view.js";
@@ -21,10 +21,12 @@ const longestShown = 100_000;
 
 /** @type {(name: string, chosen: Api.Selection) => Promise<void>} */
 async function replay(name, body) {
+  const { tenant } = route.get();
   /** @type {Api.Selected} */
   const { count, change } = await call("POST", ["topologies", name, "dead-letters", "replay"], { body });
   if (!change) return void toast("good", "There was nothing left to replay");
   follow(
+    tenant,
     name,
     change,
     `Replaying ${counted(count, "dead letter")}`,
@@ -46,21 +48,23 @@ async function purge(name, body) {
  * @type {(name: string, action: "replay" | "purge", chosen: Api.Selection, then: () => void) => Promise<void>}
  */
 async function confirm(name, action, chosen, then) {
+  const here = stayed();
   try {
     // Letters that arrive while the question is open were not counted, and are left alone.
     const fixed = chosen.ids ? chosen : { ...chosen, until: new Date().toISOString() };
     /** @type {Api.Selected} */
     const { count } = await call("POST", ["topologies", name, "dead-letters", action], { body: { ...fixed, dry_run: true } });
+    if (!here()) return;
     const [verb, effect, act] =
       action === "replay"
         ? ["Replay", "Each is sent again from its source. Those that succeed are deleted, and the rest are kept.", replay]
         : ["Purge", "They are deleted, and cannot be brought back.", purge];
     ask({
-      title: `${verb} ${counted(count, "dead letter")}?`,
+      title: `${verb} ${counted(count, "dead letter")} of ${name}?`,
       verb,
       dangerous: action === "purge",
       content: el("p", effect),
-      submit: () => act(name, fixed).then(then),
+      submit: () => act(name, fixed).then(() => here() && then()),
     });
   } catch (thrown) {
     toast("bad", asApiError(thrown).message);

@@ -8,7 +8,7 @@ import { Editor, problemsIn } from "../parts/editor.js";
 import { empty, loaded, notice } from "../parts/states.js";
 import { toast } from "../parts/toasts.js";
 import { useGet } from "../poll.js";
-import { go, link, route } from "../route.js";
+import { go, link, route, stayed } from "../route.js";
 import { may } from "../session.js";
 import { useEffect, useState } from "../vendor/hooks.js";
 import { h } from "../vendor/preact.js";
@@ -90,28 +90,37 @@ function Form({ start, upgrading }) {
   }
 
   async function deploy(/** @type {string} */ name, /** @type {FormData} */ fields) {
-    const [here, there] = [location.hash, link(["topologies", name])];
+    const [here, { tenant }] = [stayed(), route.get()];
     setState({ busy: "Checking", refusal: "" });
     try {
       const change = await call("PUT", ["topologies", name], { body: requestOf(fields, source, file) });
-      const done = await settle(name, change, ({ unplaced }) =>
+      const done = await settle(tenant, name, change, ({ unplaced }) =>
         setState({ busy: unplaced ?? "Compiling modules and starting workers", refusal: "" }),
       );
       drafts.delete(draft);
       toast("good", `Deployed ${name}, version ${done.version}`);
-      if (location.hash === here) go(there);
+      if (here()) go(link(["topologies", name]));
     } catch (thrown) {
       setState({ busy: "", refusal: asApiError(thrown).message });
-      if (location.hash !== here) toast("bad", `${name}: ${asApiError(thrown).message}`);
+      if (!here()) toast("bad", `${name}: ${asApiError(thrown).message}`);
     }
   }
 
   const onSubmit = withFields(async (fields) => {
     const name = upgrading ?? (String(fields.get("name")).trim() || nameIn(source));
     if (!name) return setState({ busy: "", refusal: "The topology has no name: give it one in the file, or in the field Name." });
-    /** @type {Api.Topologies | undefined} */
-    const existing = upgrading ? undefined : await call("GET", ["topologies"]).catch(() => undefined);
-    if (!existing?.topologies.some((other) => other.name === name && other.state !== "failed")) return deploy(name, fields);
+    if (upgrading) return deploy(name, fields);
+    const here = stayed();
+    setState({ busy: "Checking", refusal: "" });
+    try {
+      /** @type {Api.Topologies} */
+      const { topologies } = await call("GET", ["topologies"]);
+      if (!here()) return void toast("bad", `${name} was not deployed, since you left its page.`);
+      if (!topologies.some((other) => other.name === name && other.state !== "failed")) return deploy(name, fields);
+    } catch (thrown) {
+      return setState({ busy: "", refusal: asApiError(thrown).message });
+    }
+    setState({ busy: "", refusal: "" });
     ask({
       title: `Upgrade ${name}?`,
       verb: "Upgrade",

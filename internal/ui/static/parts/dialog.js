@@ -5,6 +5,7 @@ import { useLayoutEffect, useRef, useState } from "../vendor/hooks.js";
 import { h } from "../vendor/preact.js";
 import { el, withFields } from "../view.js";
 import { notice } from "./states.js";
+import { toast } from "./toasts.js";
 
 /**
  * @typedef {object} Question
@@ -25,6 +26,8 @@ addEventListener("hashchange", () => asked.set(undefined));
 
 export function Dialogs() {
   const question = asked.use();
+  // Whoever signs in next must not find it.
+  useLayoutEffect(() => () => asked.set(undefined), []);
   return question && h(Dialog, { key: question, question });
 }
 
@@ -41,6 +44,7 @@ function Dialog({ question }) {
       close();
     } catch (thrown) {
       setState({ busy: false, refusal: asApiError(thrown).message });
+      if (asked.get() !== question) toast("bad", asApiError(thrown).message);
     }
   });
   return el(
@@ -54,7 +58,8 @@ function Dialog({ question }) {
       refusal && notice("bad", refusal),
       el(
         "div.actions.end",
-        el("button", { type: "button", onClick: close }, question.verb ? "Cancel" : "Close"),
+        // Otherwise the Enter that opened the question could also answer it.
+        el("button", { type: "button", onClick: close, autofocus: question.dangerous }, question.verb ? "Cancel" : "Close"),
         question.verb && el(question.dangerous ? "button.danger" : "button.primary", { disabled: busy }, question.verb),
       ),
     ),

@@ -16,18 +16,36 @@ const box = { width: 164, height: 84 };
 const label = { width: 68, height: 32 };
 /** Below this, text is too small to read, and the graph scrolls instead. */
 const leastScale = 0.7;
-const tallest = 640;
+const tall = 640;
 
-/** @type {(nodes: number, links: Link[], direction: "LR" | "TB", gap: number) => {width: number, height: number, nodes: Point[], edges: (Point & {points: Point[]})[]}} */
+/** @type {(nodes: number, links: Link[], direction: "LR" | "TB", gap: number) => {across: boolean, width: number, height: number, nodes: Point[], edges: (Point & {points: Point[]})[]}} */
 function place(nodes, links, direction, gap) {
   const graph = new Graph({ multigraph: true });
   graph.setGraph({ rankdir: direction, nodesep: 36, ranksep: gap, edgesep: 16, marginx: 14, marginy: 22 });
   const ids = Array.from({ length: nodes }, (_, index) => String(index));
   ids.forEach((id) => graph.setNode(id, { ...box }));
-  links.forEach(({ from, to, input }) => graph.setEdge(ids[from], ids[to], { ...label, labelpos: "c" }, String(input)));
+  // dagre puts the last of equal branches first.
+  links.toReversed().forEach(({ from, to, input }) => graph.setEdge(ids[from], ids[to], { ...label, labelpos: "c" }, String(input)));
   layout(graph);
   const edges = links.map(({ from, to, input }) => graph.edge(ids[from], ids[to], String(input)));
-  return { width: graph.graph().width, height: graph.graph().height, nodes: ids.map((id) => graph.node(id)), edges };
+  const { width, height } = graph.graph();
+  return { across: direction === "LR", width, height, nodes: ids.map((id) => graph.node(id)), edges };
+}
+
+/**
+ * The first layout that suits the room, or else the narrowest: a page scrolls down more easily than sideways.
+ * @type {(nodes: number, links: Link[], room: number) => ReturnType<typeof place>}
+ */
+function fit(nodes, links, room) {
+  const usual = room > 640 ? place(nodes, links, "LR", 76) : place(nodes, links, "TB", 30);
+  if (usual.across && usual.height > tall) {
+    // Many branches need more room to fan out in.
+    const spread = place(nodes, links, "LR", 260);
+    if (spread.width <= room) return spread;
+  }
+  if (usual.width <= room) return usual;
+  const tight = place(nodes, links, "LR", 22);
+  return usual.across || tight.width < usual.width ? tight : usual;
 }
 
 /**
@@ -44,12 +62,9 @@ export function TopologyGraph({ metrics, advice }) {
   const links = components.flatMap(({ inputs = [] }, to) =>
     inputs.map(({ from }, input) => ({ from: indexes.get(from) ?? to, to, input })),
   );
-  const across = room > 640;
-  const placed = useMemo(() => {
-    const roomy = place(components.length, links, across ? "LR" : "TB", across ? 76 : 30);
-    return across && roomy.width > room ? place(components.length, links, "LR", 22) : roomy;
-  }, [JSON.stringify([components.length, links]), room]);
-  const scale = Math.max(leastScale, Math.min(1.1, room / placed.width, across ? tallest / placed.height : 1.1));
+  const placed = useMemo(() => fit(components.length, links, room), [JSON.stringify([components.length, links]), room]);
+  const { across } = placed;
+  const scale = Math.max(leastScale, Math.min(placed.height > tall ? 0.9 : 1.1, room / placed.width));
   const drawing = el(
     "svg",
     {

@@ -6,8 +6,14 @@ import { el } from "../view.js";
 import { Chart } from "./chart.js";
 import { empty, loaded } from "./states.js";
 
+/**
+ * Looks up a name that a tenant chose, which may be one that every object inherits, such as constructor.
+ * @type {<T>(values: Record<string, T> | undefined, name: string) => T | undefined}
+ */
+export const named = (values, name) => (values && Object.hasOwn(values, name) ? values[name] : undefined);
+
 /** @type {(point: Api.Point, component: string) => Api.ComponentPoint} */
-export const of = (point, component) => point.components[component] ?? {};
+export const of = (point, component) => named(point.components, component) ?? {};
 
 /** @param {{name: string, charts: Omit<import("./chart.js").Props, "history">[]}} props */
 export function History({ name, charts }) {

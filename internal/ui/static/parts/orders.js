@@ -2,7 +2,7 @@
 import { ApiError, asApiError, call, settle } from "../api.js";
 import { duration } from "../format.js";
 import { refresh } from "../poll.js";
-import { go, link, route } from "../route.js";
+import { go, link, route, stayed } from "../route.js";
 import { el } from "../view.js";
 import { checkbox, field } from "./blocks.js";
 import { ask } from "./dialog.js";
@@ -10,16 +10,17 @@ import { toast } from "./toasts.js";
 
 /**
  * Tells of a stored order until it has been carried out.
+ * @param {string} tenant
  * @param {string} name
  * @param {Api.Change} change
  * @param {string} doing
  * @param {(done: Api.Change) => string} outcome
  */
-export async function follow(name, change, doing, outcome) {
+export async function follow(tenant, name, change, doing, outcome) {
   const dismiss = toast("busy", doing);
   refresh();
   try {
-    const done = await settle(name, change);
+    const done = await settle(tenant, name, change);
     toast(
       done.replay_failed ? "bad" : "good",
       outcome(done) + (done.paused_seconds ? `, after a pause of ${duration(done.paused_seconds)}` : ""),
@@ -44,9 +45,10 @@ const words = {
  * @type {(name: string, action: keyof typeof words, body?: object) => Promise<void>}
  */
 async function order(name, action, body) {
+  const { tenant } = route.get();
   const change = await call("POST", ["topologies", name, action], { body });
   const [doing, done] = words[action];
-  follow(name, change, `${doing} ${name}`, () => `${done} ${name}`);
+  follow(tenant, name, change, `${doing} ${name}`, () => `${done} ${name}`);
 }
 
 /** @type {(status: Api.Status, advised?: Api.Rebalance) => void} */
@@ -98,7 +100,7 @@ function askRollback(name, versions, running) {
 
 /** @param {string} name */
 function askKill(name) {
-  const { tenant } = route.get();
+  const here = stayed();
   ask({
     title: `Kill ${name}?`,
     verb: "Kill",
@@ -109,7 +111,7 @@ function askKill(name) {
     ],
     async submit(fields) {
       await order(name, "kill", { now: fields.has("now") });
-      go(link(["topologies"], {}, tenant));
+      if (here()) go(link(["topologies"]));
     },
   });
 }

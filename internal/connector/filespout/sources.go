@@ -139,11 +139,12 @@ func match(gate *grant.Gate, t *topology.Topology, pattern string, most int) ([]
 		return nil, fmt.Errorf("the pattern %q has **, which is not supported; write one */ for each level of directories", pattern)
 	}
 	paths, err := gate.Glob(absolutePattern(t, pattern))
-	if grant.Refused(err) {
+	switch {
+	case grant.Refused(err):
 		return nil, err
-	} else if grant.TooWide(err) {
+	case grant.TooWide(err):
 		return nil, fmt.Errorf("%q %w; narrow the pattern, or move away the files that are done", pattern, err)
-	} else if err != nil {
+	case err != nil:
 		return nil, fmt.Errorf(`no file is named %q, and it is not a valid pattern; close each [, or write it as \[`, pattern)
 	}
 	if !isHidden(pattern) { // as in a shell, which keeps editors' swap files out

@@ -11,7 +11,7 @@ cp -R guest-sdk/rust/Cargo.toml guest-sdk/rust/src "$project/shamal-sdk/rust"
 cp -R internal/scaffold/templates/rust/split "$project"
 find "$project" -name '*.tmpl' | while read -r file; do mv "$file" "${file%.tmpl}"; done
 
-for crate in guest-sdk/rust guest-sdk/rust/conformance examples/polyglot/rust "$project/split"; do
+for crate in guest-sdk/rust guest-sdk/rust/conformance examples/polyglot/rust test/chaos/guests "$project/split"; do
 	(
 		cd "$crate"
 		cargo fmt --all --check

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 )
 
@@ -17,6 +18,9 @@ var TLSSettings = []Setting{
 	{Name: "tls_key", Type: Text, Help: "Its key, likewise"},
 	{Name: "tls_server_name", Type: Text, Help: "The name that the server's certificate must have. Default: the host that is dialled"},
 }
+
+// encodedKey matches the base64 of PEM or of DER.
+var encodedKey = regexp.MustCompile(`^\s*(LS0t|M[C-I])[A-Za-z0-9+/=\s]{60,}$`)
 
 const maxPEMSize = 1 << 20
 
@@ -62,6 +66,9 @@ func (c *Config) pem(name string) ([]byte, error) {
 		return nil, nil
 	case strings.Contains(text, "-----BEGIN "):
 		return []byte(text), nil
+	case encodedKey.MatchString(text):
+		// As a path it would be shown in pieces, which are not redacted.
+		return nil, c.Errorf(name, "%s looks like base64, and is not PEM; give the text from -----BEGIN on, or a file's name", name)
 	}
 	file, err := c.Gate.OpenFile(c.Topology.Abs(text), os.O_RDONLY, 0)
 	if err != nil {

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"context"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -100,6 +102,24 @@ func TestTuplesThatQueueDuringAWaitGoAsOneBatch(t *testing.T) {
 			if len(own) != each || !slices.IsSorted(own) {
 				t.Errorf("want each input's %d tuples once and in order, got %v", each, own)
 			}
+		}
+	})
+}
+
+func TestASlowBoltIsPacedBetweenTheCallsOfOneBatch(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		var mu sync.Mutex
+		last, longest := time.Now(), time.Duration(0)
+		r.pace = func(context.Context) {
+			mu.Lock()
+			defer mu.Unlock()
+			last, longest = time.Now(), max(longest, time.Since(last))
+		}
+		r.spout("source", (&numbers{count: 500}).open)
+		r.bolt("slow", (&fetcher{inFlight: 1, work: time.Millisecond}).open, from("source"))
+		r.run()
+		if longest > 2*callTime {
+			t.Errorf("it ran for %v without being paced", longest)
 		}
 	})
 }

@@ -152,6 +152,9 @@ func (t *boltTask) execute(b *batch) error {
 	}
 	t.call.traced = roots&tracedBit != 0
 	for from := 0; from < b.len(); {
+		if from > 0 { // A built-in has no guard to throttle it, and a batch may be long.
+			t.worker.pace(t.worker.ctx)
+		}
 		to := t.callEnd(b, from)
 		now, err := t.executeStride(b, from, to)
 		if err != nil {

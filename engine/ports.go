@@ -29,7 +29,7 @@ type Config struct {
 	// RecentDeaths is how many times in a row this worker has died soon after
 	// starting. From the third, its spouts look for a message that kills it.
 	RecentDeaths int
-	// Pace, if set, is called before each batch of work, and may block to throttle it.
+	// Pace, if set, is called before each piece of work, and may block to throttle it.
 	Pace func(context.Context)
 	// ReplayOnly opens no spout. The only input is from Redeliver, and Stop is its end.
 	ReplayOnly bool

@@ -37,7 +37,8 @@ type failer interface {
 
 // rig runs a topology of native components on workers joined in memory.
 type rig struct {
-	t failer
+	pace func(context.Context)
+	t    failer
 	topology.Topology
 	definitions  map[string]component.Definition
 	maxTupleSize int
@@ -147,7 +148,7 @@ func (r *rig) prepare(index, deaths int) (launch func()) {
 	w, err := New(Config{
 		OpenState: openState,
 		Topology:  &r.Topology, Index: index, Components: r.definitions, Positions: livePositions{ctx, &r.stores},
-		DeadLetters: &r.stores, MaxTupleSize: r.maxTupleSize, RecentDeaths: deaths, ReplayOnly: r.replayOnly, Log: r.log,
+		DeadLetters: &r.stores, MaxTupleSize: r.maxTupleSize, RecentDeaths: deaths, ReplayOnly: r.replayOnly, Pace: r.pace, Log: r.log,
 	})
 	if err != nil {
 		r.t.Fatalf("New: %v", err)

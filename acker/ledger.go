@@ -23,10 +23,20 @@ const (
 type Ledger[M any] struct {
 	trees table[M]
 	now   uint32
+	// warmed keeps the compiler from dropping the reads of Warm.
+	warmed state
 }
 
 // Len is the number of entries, those of stray acks included.
 func (l *Ledger[M]) Len() int { return l.trees.used }
+
+// Warm brings a root's entry into the processor's cache, and changes nothing. Warming
+// a few dozen before using them lets their misses overlap, where each use would wait for its own.
+func (l *Ledger[M]) Warm(root uint64) {
+	if t := &l.trees; len(t.slots) > 0 {
+		l.warmed += t.slots[t.home(root)].state
+	}
+}
 
 // Init starts a tree whose first edges XOR to edges. Acks and fails may have
 // come before it, so it can end the tree too. A root id must not be used twice.

@@ -225,7 +225,12 @@ func (l *launcher) admitStaged() (unheard int, err error) {
 	defer s.shard.mu.Unlock()
 	s.passCursor(s.tail, l.leadCursor)
 	now := time.Since(epoch)
-	for _, m := range l.staged {
+	for i, m := range l.staged {
+		if i%warmAhead == 0 {
+			for _, next := range l.staged[i:min(i+warmAhead, len(l.staged))] {
+				s.shard.ledger.Warm(next.root)
+			}
+		}
 		s.admit(m)
 		if m.history == nil {
 			s.launch(m, now)

@@ -25,6 +25,8 @@ const (
 	// Holders time tuples out themselves, so the ledger only catches trees that
 	// nobody holds. It allows two timeouts, so that a late renewal costs nothing.
 	ledgerAge = 2 * ticksPerTimeout
+	// warmAhead is how many entries of a ledger are fetched together.
+	warmAhead = 64
 )
 
 // apply takes failures first, so that a failed tuple outweighs an ack beside it.
@@ -42,7 +44,12 @@ func (s *shard) apply(news *report, waited *atomic.Int64) {
 	}
 	sinceEpoch := now.Sub(epoch)
 	var touched *source
-	for _, a := range news.acks {
+	for i, a := range news.acks {
+		if i%warmAhead == 0 {
+			for _, next := range news.acks[i:min(i+warmAhead, len(news.acks))] {
+				s.ledger.Warm(next.root)
+			}
+		}
 		if m, outcome := s.ledger.Ack(a.root, a.id); outcome == acker.Acked {
 			if touched != nil && touched != m.source {
 				touched.notify()

@@ -192,9 +192,11 @@ func TestArrivalTimeFollowsTheClockBehindWhatIsPending(t *testing.T) {
 		o := r.onlook("step")
 		r.start()
 		time.Sleep(25 * time.Second)
+		o.mu.Lock()
+		defer o.mu.Unlock()
 		equal(t, "late", o.late, nil)
 		equal(t, "stamp", o.stamps[7].Time, began)
-		equal(t, "the watermark is near the present", time.Now().UnixMilli()-o.watermark() <= markPeriod.Milliseconds(), true)
+		equal(t, "the watermark is near the present", time.Now().UnixMilli()-o.furthest <= markPeriod.Milliseconds(), true)
 	})
 }
 

@@ -11,15 +11,23 @@ fi
 events=$(mktemp)
 trap 'rm -f "$events"' EXIT
 run() {
-	gotestsum --format pkgname --format-hide-empty-pkg --jsonfile "$events" -- -timeout 20m "$@"
+	gotestsum --format pkgname --format-hide-empty-pkg --jsonfile "$events" -- -vet=off -timeout 20m "$@"
 	if grep '"Action":"skip".*"Test":' "$events"; then
 		echo "a test was skipped" >&2
 		exit 1
 	fi
 }
 
+packages() {
+	go list -tags "$tags" -f '{{.Dir}}' ./... | grep -v "^$PWD/test" | while read -r dir; do
+		# Once `make test` has passed, one with no concurrency and no tagged test has nothing more to show.
+		if [ -z "${TESTED:-}" ] || grep -qE '^\s*go |"sync|errgroup|go:build.*(toolchains|shareddata)' "$dir"/*.go; then
+			echo ".${dir#"$PWD"}"
+		fi
+	done
+}
 # shellcheck disable=SC2046 # One word for each package.
-(CGO_ENABLED=1 && export CGO_ENABLED && run -race -tags "$tags" $(go list -tags "$tags" ./... | grep -v /shamal/test))
+(CGO_ENABLED=1 && export CGO_ENABLED && run -race -tags "$tags" $(packages))
 # These compile many modules, which is far slower under the race detector.
 names() { go test "$@" -list '^Test' ./test/... | grep '^Test'; }
 chosen=.

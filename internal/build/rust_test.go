@@ -87,7 +87,8 @@ func TestRustSaysWhatIsMissing(t *testing.T) {
 func TestRustRunsOnWASI(t *testing.T) {
 	p := newProject(t, "a: {module: a.wasm, build: {lang: rust, dir: a}")
 	shamal := p.path("shamal")
-	p.rustCommand("go", "build", "-o", shamal, "../../cmd/shamal")
+	// The race detector turns cgo on, which would compile every dependency once more.
+	p.rustCommand("env", "CGO_ENABLED=0", "go", "build", "-o", shamal, "../../cmd/shamal")
 	p.buildRustWASIStd()
 	p.useRustSysroot()
 
@@ -109,7 +110,7 @@ bolts:
 		p.copyRustGuestFile(name)
 	}
 	args := []string{"conformance"}
-	for _, guest := range []string{"basic", "rich", "spout"} {
+	for _, guest := range []string{"basic", "rich", "spout", "state"} {
 		p.copyRustGuestFile(guest + "/Cargo.toml")
 		p.copyRustGuestFile(guest + "/src/lib.rs")
 		args = append(args, "--"+guest, p.path(rustGuests+guest+".wasm"))

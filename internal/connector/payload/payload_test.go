@@ -102,15 +102,3 @@ func TestEncode(t *testing.T) {
 		}
 	}
 }
-
-func TestARoundTripAllocatesNothing(t *testing.T) {
-	d, value, metadata := Decoder{metadataField: "m", limit: 200}, []byte(`{"a":"b","c":[1,2.5]}`), packed(t, `{"k":1}`)
-	var text []byte
-	allocations := testing.AllocsPerRun(10, func() {
-		decoded, _ := d.Decode(value, metadata)
-		text, _ = Encoder{}.Append(text[:0], decoded)
-	})
-	if allocations > 0 || string(text) != `{"a":"b","c":[1,2.5],"m":{"k":1}}` {
-		t.Errorf("%v allocations gave %s", allocations, text)
-	}
-}

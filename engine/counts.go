@@ -59,8 +59,8 @@ func (w *Worker) Counts() Counts {
 	return counts
 }
 
-func (t *spoutTask) addCounts(sum SpoutCounts) SpoutCounts {
-	own := t.source.snapshot()
+func (s *source) addTo(sum SpoutCounts) SpoutCounts {
+	own := s.snapshot()
 	sum.Emitted += own.Emitted
 	sum.Acked += own.Acked
 	sum.Failed += own.Failed
@@ -68,6 +68,11 @@ func (t *spoutTask) addCounts(sum SpoutCounts) SpoutCounts {
 	sum.Replayed += own.Replayed
 	sum.DeadLettered += own.DeadLettered
 	sum.Pending += own.Pending
+	return sum
+}
+
+func (t *spoutTask) addCounts(sum SpoutCounts) SpoutCounts {
+	sum = t.source.addTo(sum)
 	sum.Restarts += t.restarts.Load()
 	sum.Read += t.read.Load()
 	sum.Total += t.total.Load()

@@ -17,14 +17,7 @@ func EventTime(message []byte, declared *topology.EventTime) (int64, error) {
 func (w *Worker) ResultCounts() (sum SpoutCounts) {
 	for _, e := range w.boltExecutors {
 		for _, t := range e.tasks {
-			own := t.source.snapshot()
-			sum.Emitted += own.Emitted
-			sum.Acked += own.Acked
-			sum.Failed += own.Failed
-			sum.TimedOut += own.TimedOut
-			sum.Replayed += own.Replayed
-			sum.DeadLettered += own.DeadLettered
-			sum.Pending += own.Pending
+			sum = t.source.addTo(sum)
 		}
 	}
 	return sum

@@ -35,8 +35,7 @@ if [ -n "${TESTED:-}" ]; then
 	# Conformance has more values with the public data.
 	chosen="^($(names -tags "$tags" | grep -vxF "$(names)" | paste -sd '|' -))\$|Conforms"
 fi
-# Many of them mostly wait.
-run -tags "$tags" -parallel 4 -run "$chosen" ./test/...
+run -tags "$tags" -run "$chosen" ./test/...
 # So the daemons meet it in the scenarios that compile next to nothing.
 (CGO_ENABLED=1 && export CGO_ENABLED && run -race -run 'TestServerResumes|TestServerDrainsAtSIGTERM|TestTenantsOfOneServer' ./test/cluster)
 # A module of its own. Its tests run the command, which the test cache cannot see.

@@ -25,7 +25,11 @@ var buildReplayExample = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return file, runTool(shamalBinary, "build", "--cache-dir", cacheDir, file)
+	if err := runTool(shamalBinary, "build", "--cache-dir", cacheDir, file); err != nil {
+		return "", err
+	}
+	// A site has a home of its own, where Go would build everything again.
+	return file, os.WriteFile(file, regexp.MustCompile(`(?m)^ +build: .*\n`).ReplaceAll(text, nil), 0o644)
 })
 
 // traceReplayExample runs it on two workers, and waits for every record of its one message.

@@ -95,7 +95,8 @@ func increment(s component.State, in id, n int) error {
 	return errors.Join(err, s.Put(keyOf(n), numbered(count+1), 0))
 }
 
-func (r *rig) statefulBolt(name string, open func(component.State) rich, input string) *topology.Component {
+func (r *rig) statefulBolt(open func(component.State) rich, input string) *topology.Component {
+	const name = "count"
 	c := r.bolt(name, func(task component.Task) component.Bolt { return open(task.State) }, grouped(input, topology.Fields, "n"))
 	d := r.definitions[name]
 	d.Stateful = true
@@ -132,7 +133,7 @@ func TestAnAckWaitsUntilItsChangeIsDurableAndWaitingIsNotFailing(t *testing.T) {
 			}
 		}
 		r.spout("s", source.open)
-		c := r.statefulBolt("count", counting, "s")
+		c := r.statefulBolt(counting, "s")
 		c.Parallelism, c.Tasks = 3, 5
 		r.stores.setOutage(errors.New("down"))
 		r.start()
@@ -149,7 +150,7 @@ func TestOnlyTheWritesOfInputsThatSucceedAreKept(t *testing.T) {
 	simulate(t, func(t *testing.T, r *rig) {
 		r.spout("s", (&numbers{count: 60, edit: modulo(6)}).open)
 		var seen tally
-		r.statefulBolt("count", func(s component.State) rich {
+		r.statefulBolt(func(s component.State) rich {
 			return rich{execute: func(n int, in id, out output) error {
 				err := increment(s, in, n)
 				switch times := seen.add(n); {
@@ -172,7 +173,7 @@ func TestStateOutlivesCrashesAndNoCountIsBelowTheTruth(t *testing.T) {
 	onOneAndThreeWorkers(t, func(t *testing.T, r *rig) {
 		r.MaxPending = 20
 		r.spout("s", (&numbers{count: 2000, edit: modulo(50)}).open)
-		c := r.statefulBolt("count", counting, "s")
+		c := r.statefulBolt(counting, "s")
 		c.Parallelism, c.Tasks = 3, 3
 		r.start()
 		for i := range 2 {
@@ -205,7 +206,7 @@ func TestWhatATickOrFinishEmitsAndDeletesIsNotLostInACrash(t *testing.T) {
 		t.Run(call, func(t *testing.T) {
 			simulate(t, func(t *testing.T, r *rig) {
 				r.spout("s", (&numbers{count: 30}).open)
-				c := r.statefulBolt("count", func(s component.State) rich {
+				c := r.statefulBolt(func(s component.State) rich {
 					bolt, flush := flushing(s)
 					if bolt.finish = flush; call == "tick" {
 						bolt.tick = flush

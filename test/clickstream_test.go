@@ -84,7 +84,9 @@ func (c *clickstream) finish(j *job) (surplus int) {
 		c.broker.Produce(c, c.click(partition, int64(clicksEpoch+c.sent), "/", "ExampleBot"))
 	}
 	c.awaitCommitted(j, c.sent)
-	j.await("every minute's row", func() bool { return c.database.SQL(c, "SELECT count(*) FROM page_views")[0] == strconv.Itoa(len(c.truth)) })
+	j.await("every minute's row", func() bool {
+		return c.database.SQL(c, "SELECT count(*) FROM page_views")[0] == strconv.Itoa(len(c.truth))
+	})
 	j.signalGroup(syscall.SIGINT)
 	j.wantExit(0) // A dead letter would make it 3.
 	for _, row := range c.database.SQL(c, "SELECT page || ' ' || extract(epoch FROM minute)::bigint || '=' || views FROM page_views") {

@@ -25,7 +25,9 @@ bolts:
   out: {uses: stdout, inputs: [{from: state}]}
 `)
 	others := slices.DeleteFunc(slices.Clone(topology.Languages()), func(lang string) bool { return lang == "go" })
-	note := func(lang string) string { return fmt.Sprintf(`{"by":%q,"parts":[-1,0.5,null,"北風",18446744073709551615]}`, lang) }
+	note := func(lang string) string {
+		return fmt.Sprintf(`{"by":%q,"parts":[-1,0.5,null,"北風",18446744073709551615]}`, lang)
+	}
 	var orders, last string
 	for turn, lang := range slices.Concat([]string{"go"}, others, []string{"go"}) {
 		var want []string

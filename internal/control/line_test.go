@@ -9,7 +9,8 @@ import (
 )
 
 // joined returns a line whose calls the services answer, and the line at their end.
-func joined(t *testing.T, services map[string]component.Service) (near, far *Line) {
+func joined(t *testing.T, services map[string]component.Service) *Line {
+	var near, far *Line
 	to := func(other **Line) func(Kind, []byte) {
 		return func(kind Kind, payload []byte) {
 			if err := (*other).Hear(kind, payload); err != nil {
@@ -20,11 +21,11 @@ func joined(t *testing.T, services map[string]component.Service) (near, far *Lin
 	near = NewLine(to(&far), func(string) component.Service { return nil })
 	far = NewLine(to(&near), func(method string) component.Service { return services[method] })
 	t.Cleanup(far.Close)
-	return near, far
+	return near
 }
 
 func TestACallGetsItsAnswerOrItsError(t *testing.T) {
-	near, _ := joined(t, map[string]component.Service{
+	near := joined(t, map[string]component.Service{
 		"double": JSONService(func(_ context.Context, n int) (int, error) { return 2 * n, nil }),
 		"fail":   func(context.Context, []byte) ([]byte, error) { return nil, errors.New("no luck") },
 	})
@@ -42,7 +43,7 @@ func TestACallGetsItsAnswerOrItsError(t *testing.T) {
 
 func TestGivingUpReachesTheServiceAndClosingReachesTheCaller(t *testing.T) {
 	entered, left := make(chan struct{}), make(chan struct{}, 2)
-	near, _ := joined(t, map[string]component.Service{"wait": func(ctx context.Context, _ []byte) ([]byte, error) {
+	near := joined(t, map[string]component.Service{"wait": func(ctx context.Context, _ []byte) ([]byte, error) {
 		entered <- struct{}{}
 		<-ctx.Done()
 		left <- struct{}{}
@@ -64,7 +65,7 @@ func TestGivingUpReachesTheServiceAndClosingReachesTheCaller(t *testing.T) {
 }
 
 func TestACallThatIsCutShortIsRefused(t *testing.T) {
-	near, _ := joined(t, nil)
+	near := joined(t, nil)
 	for _, payload := range [][]byte{nil, withID(1, 0), append(withID(1, 0), 2, 'a')} {
 		if err := near.Hear(KindCall, payload); !errors.Is(err, ErrProtocol) {
 			t.Errorf("%x: got %v", payload, err)

@@ -95,9 +95,9 @@ func increment(s component.State, in id, n int) error {
 	return errors.Join(err, s.Put(keyOf(n), numbered(count+1), 0))
 }
 
-func (r *rig) statefulBolt(open func(component.State) rich, input string) *topology.Component {
+func (r *rig) statefulBolt(open func(component.State) rich) *topology.Component {
 	const name = "count"
-	c := r.bolt(name, func(task component.Task) component.Bolt { return open(task.State) }, grouped(input, topology.Fields, "n"))
+	c := r.bolt(name, func(task component.Task) component.Bolt { return open(task.State) }, grouped("s", topology.Fields, "n"))
 	d := r.definitions[name]
 	d.Stateful = true
 	r.definitions[name] = d
@@ -133,7 +133,7 @@ func TestAnAckWaitsUntilItsChangeIsDurableAndWaitingIsNotFailing(t *testing.T) {
 			}
 		}
 		r.spout("s", source.open)
-		c := r.statefulBolt(counting, "s")
+		c := r.statefulBolt(counting)
 		c.Parallelism, c.Tasks = 3, 5
 		r.stores.setOutage(errors.New("down"))
 		r.start()
@@ -163,7 +163,7 @@ func TestOnlyTheWritesOfInputsThatSucceedAreKept(t *testing.T) {
 				}
 				return err
 			}}
-		}, "s")
+		})
 		r.run()
 		equal(t, "state", r.stores.durable(), each(6, 10))
 	})
@@ -173,7 +173,7 @@ func TestStateOutlivesCrashesAndNoCountIsBelowTheTruth(t *testing.T) {
 	onOneAndThreeWorkers(t, func(t *testing.T, r *rig) {
 		r.MaxPending = 20
 		r.spout("s", (&numbers{count: 2000, edit: modulo(50)}).open)
-		c := r.statefulBolt(counting, "s")
+		c := r.statefulBolt(counting)
 		c.Parallelism, c.Tasks = 3, 3
 		r.start()
 		for i := range 2 {
@@ -212,7 +212,7 @@ func TestWhatATickOrFinishEmitsAndDeletesIsNotLostInACrash(t *testing.T) {
 						bolt.tick = flush
 					}
 					return bolt
-				}, "s")
+				})
 				c.Tick = time.Millisecond
 				var tries, got tally
 				back := time.Now().Add(time.Minute)

@@ -205,12 +205,8 @@ func (s *scan) addRotations(file *followed, place int, fits func(candidate) bool
 		if _, matched := s.matches[id]; matched || s.claimed[id] || !fits(c) {
 			continue
 		}
-		opened, ok := s.reopen(c)
+		opened, ok := s.reopenUnlessCopying(c)
 		if !ok {
-			continue
-		}
-		if s.isCopyInTheMaking(c, opened) {
-			s.ok(opened.Close())
 			continue
 		}
 		later := &followed{bookmark: bookmark{home: file.home}, rotated: true}

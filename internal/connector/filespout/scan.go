@@ -141,6 +141,16 @@ func (s *scan) reopen(c candidate) (*os.File, bool) {
 	return nil, false
 }
 
+// reopenUnlessCopying leaves alone a copy that a rotation is still writing.
+func (s *scan) reopenUnlessCopying(c candidate) (*os.File, bool) {
+	opened, ok := s.reopen(c)
+	if ok && s.isCopyInTheMaking(c, opened) {
+		s.ok(opened.Close())
+		return nil, false
+	}
+	return opened, ok
+}
+
 func (s *scan) attach(file *followed, c candidate, opened *os.File) {
 	s.detach(file)
 	file.file, file.id, file.seen, file.cut = opened, identify(c.info), nil, false
@@ -172,12 +182,8 @@ func (s *scan) addNew() {
 	}
 	slices.SortFunc(fresh, byAge)
 	for _, c := range fresh {
-		opened, ok := s.reopen(c)
+		opened, ok := s.reopenUnlessCopying(c)
 		if !ok {
-			continue
-		}
-		if s.isCopyInTheMaking(c, opened) {
-			s.ok(opened.Close())
 			continue
 		}
 		file := &followed{bookmark: bookmark{home: s.plan.nameOf(c.path)}}

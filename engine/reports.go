@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/shamal-stream/shamal/internal/component"
+	"github.com/shamal-stream/shamal/internal/measure"
 )
 
 // failure is why a flight ended.
@@ -17,7 +18,7 @@ type failure struct {
 
 const maxReasonSize = 2 << 10
 
-func clipReason(reason string) string { return clipTo(reason, maxReasonSize) }
+func clipReason(reason string) string { return measure.Clip(reason, maxReasonSize) }
 
 type rootFailure struct {
 	root uint64

@@ -49,18 +49,11 @@ func keep[T any](t *tracer, list *[]T, limit int, event func() T) {
 	}
 }
 
-func clipTo(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return strings.ToValidUTF8(text[:size], "") + "…"
-}
-
 // preview shows a value as JSON, and spends nothing on a large one.
 func preview(value []byte) string {
 	if len(value) <= 16*maxPreview {
 		text, _ := tuple.AppendJSON(nil, value)
-		return clipTo(string(text), maxPreview)
+		return measure.Clip(string(text), maxPreview)
 	}
 	text := []byte("{")
 	for name, field := range tuple.Fields(value) {
@@ -71,7 +64,7 @@ func preview(value []byte) string {
 		text, _ = tuple.AppendJSON(append(text, ':'), field)
 		text = append(text, ',')
 	}
-	return strings.TrimSuffix(clipTo(string(text), maxPreview), "…") + "…"
+	return strings.TrimSuffix(measure.Clip(string(text), maxPreview), "…") + "…"
 }
 
 // sampler picks the flights to trace: up to trace_rate a second, looking at the clock once a batch.
@@ -110,7 +103,7 @@ func (w *Worker) noteChildren(step *measure.Step, root uint64, to []*outbox) {
 
 func endStep(step *measure.Step, f *failure) {
 	if step.End, step.Outcome = time.Now(), measure.Acked; f != nil {
-		step.Outcome, step.Error = f.cause.String(), clipTo(f.reason, maxTracedReason)
+		step.Outcome, step.Error = f.cause.String(), measure.Clip(f.reason, maxTracedReason)
 	}
 }
 
@@ -162,7 +155,7 @@ func (s *source) noteFailure(m *message, dead bool, now time.Time) {
 		h.id = cmp.Or(h.id, measure.ID(m.root))
 		f := measure.Failure{
 			Time: now, Message: h.id, Root: measure.ID(m.root), Source: s.node.Name, Origin: s.originOf(m), Flight: max(h.failures, 1), Attempt: h.attempts,
-			Task: h.last.task, Cause: h.last.cause.String(), Error: clipTo(h.last.reason, maxTracedReason), DeadLetter: dead,
+			Task: h.last.task, Cause: h.last.cause.String(), Error: measure.Clip(h.last.reason, maxTracedReason), DeadLetter: dead,
 		}
 		if m.badInput {
 			f.Tuple = preview(tuple.AppendString(nil, m.tuple()[:min(m.tupleSize, maxPreview)]))

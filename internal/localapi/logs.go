@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/shamal-stream/shamal/internal/api"
+	"github.com/shamal-stream/shamal/internal/measure"
 )
 
 const (
@@ -33,11 +33,9 @@ func (l *logRing) Write(text []byte) (int, error) {
 	defer l.mu.Unlock()
 	now := time.Now().UTC()
 	for line := range bytes.Lines(text) {
-		if line = bytes.TrimSuffix(line, []byte("\n")); len(line) > maxLineSize {
-			line = []byte(strings.ToValidUTF8(string(line[:maxLineSize]), "") + "…")
-		}
-		l.lines = append(l.lines, api.LogLine{Time: now, Stream: "log", Text: string(line)})
-		for l.size += lineOverhead + len(line); l.size > maxLogSize; l.first++ {
+		shown := measure.Clip(string(bytes.TrimSuffix(line, []byte("\n"))), maxLineSize)
+		l.lines = append(l.lines, api.LogLine{Time: now, Stream: "log", Text: shown})
+		for l.size += lineOverhead + len(shown); l.size > maxLogSize; l.first++ {
 			l.size -= lineOverhead + len(l.lines[0].Text)
 			l.lines[0], l.lines = api.LogLine{}, l.lines[1:]
 		}

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/shamal-stream/shamal/engine"
@@ -72,9 +71,7 @@ func (l layout) bound(r measure.Reading) measure.Reading {
 		}
 		seen[t.ID()] = true
 		t.Component, t.Executor, t.Work, t.Levels = c.Name, c.executorOf[t.Index], boundWork(t.Work, len(c.Inputs)), boundLevels(t.Levels)
-		if len(t.HotKey.Key) > maxKeySize {
-			t.HotKey.Key = strings.ToValidUTF8(t.HotKey.Key[:maxKeySize], "") + "…"
-		}
+		t.HotKey.Key = measure.Clip(t.HotKey.Key, maxKeySize)
 		t.HotKey.Share = min(amount(t.HotKey.Share), 1)
 		bounded.Tasks = append(bounded.Tasks, t)
 	}

@@ -1,7 +1,6 @@
 package traces
 
 import (
-	"strings"
 	"time"
 	"unsafe"
 
@@ -19,13 +18,6 @@ const entryOverhead = 256
 
 // Unknown is the outcome of a tuple whose hop is missing.
 const Unknown = "unknown"
-
-func boundedText(text string, size int) string {
-	if len(text) > size {
-		return strings.ToValidUTF8(text[:size], "") + "…"
-	}
-	return text
-}
 
 // boundedTime drops a time that JSON, or a count of nanoseconds, cannot hold.
 func boundedTime(t time.Time) time.Time {
@@ -45,13 +37,13 @@ func boundedCause(cause string) string {
 
 func boundedFailure(f measure.Failure) measure.Failure {
 	f.Time, f.NextRetry, f.Cause = boundedTime(f.Time), boundedTime(f.NextRetry), boundedCause(f.Cause)
-	f.Source, f.Component, f.Module = boundedText(f.Source, maxName), boundedText(f.Component, maxName), boundedText(f.Module, maxName)
-	f.Origin, f.Tuple, f.Error = boundedText(f.Origin, maxText), boundedText(f.Tuple, maxText), boundedText(f.Error, maxText)
+	f.Source, f.Component, f.Module = measure.Clip(f.Source, maxName), measure.Clip(f.Component, maxName), measure.Clip(f.Module, maxName)
+	f.Origin, f.Tuple, f.Error = measure.Clip(f.Origin, maxText), measure.Clip(f.Tuple, maxText), measure.Clip(f.Error, maxText)
 	return f
 }
 
 func boundedFlight(f measure.Flight) measure.Flight {
-	f.Origin, f.Step = boundedText(f.Origin, maxText), boundedStep(f.Step)
+	f.Origin, f.Step = measure.Clip(f.Origin, maxText), boundedStep(f.Step)
 	return f
 }
 
@@ -62,14 +54,14 @@ func boundedHop(hop measure.Hop) measure.Hop {
 
 func boundedStep(s measure.Step) measure.Step {
 	s.Start, s.End = boundedTime(s.Start), boundedTime(s.End)
-	s.Component, s.Tuple, s.Error = boundedText(s.Component, maxName), boundedText(s.Tuple, maxText), boundedText(s.Error, maxText)
+	s.Component, s.Tuple, s.Error = measure.Clip(s.Component, maxName), measure.Clip(s.Tuple, maxText), measure.Clip(s.Error, maxText)
 	if s.Outcome != measure.Acked {
 		s.Outcome = boundedCause(s.Outcome)
 	}
 	children := make([]measure.Child, min(len(s.Children), maxChildren))
 	for i := range children {
 		c := s.Children[i]
-		c.Component, c.Sent = boundedText(c.Component, maxName), boundedTime(c.Sent)
+		c.Component, c.Sent = measure.Clip(c.Component, maxName), boundedTime(c.Sent)
 		children[i] = c
 	}
 	s.More, s.Children = min(max(s.More, 0), 1<<30)+len(s.Children)-len(children), children

@@ -36,9 +36,21 @@ func (s *Store) isRunning(topologyID, runID string) clientv3.Cmp {
 	return clientv3.Compare(clientv3.Value(s.fenceKey(topologyID)), "=", encode(runID))
 }
 
+func (s *Store) writeAsRun(ctx context.Context, topologyID, runID string, operations ...clientv3.Op) error {
+	_, err := s.write(ctx, []clientv3.Cmp{s.isRunning(topologyID, runID)}, operations...)
+	if errors.Is(err, ErrStale) {
+		return ErrFenced
+	}
+	return err
+}
+
+// CheckRun returns ErrFenced unless the run is still the topology's.
+func (s *Store) CheckRun(ctx context.Context, topologyID, runID string) error {
+	return s.writeAsRun(ctx, topologyID, runID)
+}
+
 // PutCursors stores cursors, provided that the run is still the topology's.
 func (s *Store) PutCursors(ctx context.Context, topologyID, runID string, cursors []Cursor) error {
-	current := []clientv3.Cmp{s.isRunning(topologyID, runID)}
 	var operations []clientv3.Op
 	size := 0
 	for i, c := range cursors {
@@ -47,9 +59,7 @@ func (s *Store) PutCursors(ctx context.Context, topologyID, runID string, cursor
 		if i < len(cursors)-1 && len(operations) < operationsPerWrite && size < bytesPerWrite {
 			continue
 		}
-		if _, err := s.write(ctx, current, operations...); errors.Is(err, ErrStale) {
-			return ErrFenced
-		} else if err != nil {
+		if err := s.writeAsRun(ctx, topologyID, runID, operations...); err != nil {
 			return err
 		}
 		operations, size = nil, 0

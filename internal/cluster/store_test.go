@@ -96,6 +96,8 @@ func TestOnlyTheCurrentRunStoresCursors(t *testing.T) {
 			check(s.PutCursors(ctx, top.ID, id, many))
 		}
 		wantError(t, "a run that was replaced", s.PutCursors(ctx, top.ID, "old", stale), ErrFenced)
+		wantError(t, "asking for that run", s.CheckRun(ctx, top.ID, "old"), ErrFenced)
+		wantError(t, "asking for the current one", s.CheckRun(ctx, top.ID, "new"), nil)
 		stored := must(s.Cursors(ctx, top.ID))
 		equal(t, "how many, and the first", []any{len(stored), *stored[0]}, []any{len(many), many[0]})
 

@@ -135,7 +135,7 @@ func (s *share) live(ctx context.Context) {
 	err = s.redactor.Error(err)
 	epoch := zap.Uint64("epoch", s.orders.Load().Epoch)
 	switch {
-	case errors.Is(err, cluster.ErrFenced), errors.Is(err, errReplaced) && s.report.Opened && !s.report.Ended:
+	case s.fenced(ctx, err):
 		const what = "fenced: the topology has moved on without this machine, so its workers here were stopped"
 		s.log.Warn(what, epoch)
 		s.machine.config.Log.Warn(what, zap.Stringer("topology", s.key.Key), epoch)
@@ -147,6 +147,18 @@ func (s *share) live(ctx context.Context) {
 	s.report.Ended, s.report.CutShort = true, s.report.CutShort || !s.report.Ended
 	s.publish()
 	<-ctx.Done()
+}
+
+// fenced says whether the topology went on while this machine's workers ran.
+// A machine that wakes may read its run's halt before the run that replaced it, so etcd is asked.
+func (s *share) fenced(ctx context.Context, stopped error) bool {
+	if s.stopRecording == nil || s.report.Ended {
+		return errors.Is(stopped, cluster.ErrFenced)
+	}
+	if errors.Is(stopped, errHalted) && s.orders.Load().Stop == cluster.Halt {
+		stopped = errors.Join(s.machine.config.Store.CheckRun(ctx, s.topology.ID, s.key.Run), context.Cause(ctx))
+	}
+	return errors.Is(stopped, cluster.ErrFenced) || errors.Is(stopped, errReplaced)
 }
 
 // supervise returns why the workers have stopped, once their last cursors are stored.

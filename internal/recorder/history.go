@@ -101,18 +101,35 @@ func (s Step) weight() int {
 
 // history is oldest first. Two runs may each have a step of the same time.
 type history struct {
-	steps  []Step
+	steps  []keptStep
 	weight int
+}
+
+type keptStep struct {
+	time   time.Time
+	weight int
+	packed measure.Packed[Step]
+}
+
+func (k keptStep) unpack() Step {
+	step := k.packed.Unpack()
+	step.Time = k.time
+	for name, c := range step.Components {
+		c.Levels.Watermark = c.Levels.Watermark.UTC()
+		step.Components[name] = c
+	}
+	return step
 }
 
 func (h *history) add(step Step) {
 	if len(step.Components) == 0 {
 		return
 	}
-	h.steps, h.weight = append(h.steps, step), h.weight+step.weight()
+	kept := keptStep{step.Time, step.weight(), measure.Pack(step)}
+	h.steps, h.weight = append(h.steps, kept), h.weight+kept.weight
 	old := 0
-	for ; old < len(h.steps)-1 && (h.weight > maxWeight || step.Time.Sub(h.steps[old].Time) >= historyLength); old++ {
-		h.weight -= h.steps[old].weight()
+	for ; old < len(h.steps)-1 && (h.weight > maxWeight || step.Time.Sub(h.steps[old].time) >= historyLength); old++ {
+		h.weight -= h.steps[old].weight
 	}
 	h.steps = slices.Delete(h.steps, 0, old)
 }

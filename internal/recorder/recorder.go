@@ -158,11 +158,15 @@ func (r *Recorder) Figures(ctx context.Context) Figures {
 
 // Steps has the history.
 func (r *Recorder) Steps() Steps {
+	var steps Steps
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	steps := Steps{Steps: slices.Clone(r.history.steps)}
+	kept := slices.Clone(r.history.steps)
 	if r.live != nil {
 		steps.Until = r.live.samples[len(r.live.samples)-1].Time
+	}
+	r.mu.Unlock()
+	for _, k := range kept {
+		steps.Steps = append(steps.Steps, k.unpack())
 	}
 	return steps
 }

@@ -234,7 +234,7 @@ func TestALargeTopologyHasAShorterHistory(t *testing.T) {
 		step.Time = step.Time.Add(stepLength)
 		h.add(step)
 	}
-	if len(h.steps) != 36 || !h.steps[35].Time.Equal(step.Time) {
+	if len(h.steps) != 36 || !h.steps[35].time.Equal(step.Time) {
 		t.Errorf("it keeps %d steps", len(h.steps))
 	}
 }

@@ -60,17 +60,18 @@ func (s *Store) Answer(q Question) (a Answer) {
 	if s == nil {
 		return a
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	if q.List != nil {
 		a.Messages = s.list(*q.List)
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if q.Message != nil {
-		message := s.entry(key{id: *q.Message})
-		a.Failures, a.Flights = slices.Clone(message.Failures), slices.Clone(message.Flights)
+		a.Events = unpackMessage(s.entry(key{id: *q.Message}).message)
 	}
 	for _, root := range q.Roots[:min(len(q.Roots), MaxRoots)] {
-		a.Hops = append(a.Hops, s.entry(key{id: root, isTree: true}).Hops...)
+		for _, hop := range s.entry(key{id: root, isTree: true}).hops {
+			a.Hops = append(a.Hops, boundedHop(hop.Unpack()))
+		}
 	}
 	for _, root := range q.Keep {
 		if tree := s.entries[key{id: root, isTree: true}]; tree != nil && tree.shelf != troubled {
@@ -85,12 +86,31 @@ func (s *Store) Ask(_ context.Context, q Question) ([]Answer, []string, error) {
 	return []Answer{s.Answer(q)}, nil, nil
 }
 
+// list unpacks with no lock held, so that it keeps no worker waiting.
 func (s *Store) list(q Query) []api.TracedMessage {
 	var messages []api.TracedMessage
-	for k, e := range s.entries {
-		if !k.isTree && q.picks(e.Events) {
-			messages = append(messages, summarize(k.id, e.Events))
+	for id, packed := range s.messages(q.Failed || q.Component != "") {
+		if message := unpackMessage(packed); q.picks(message) {
+			messages = append(messages, summarize(id, message))
 		}
 	}
 	return latest(messages, q.limit())
+}
+
+func (s *Store) messages(onlyFailed bool) map[measure.ID]measure.Packed[measure.Events] {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	messages := map[measure.ID]measure.Packed[measure.Events]{}
+	for k, e := range s.entries {
+		if !k.isTree && (!onlyFailed || e.shelf != healthy) {
+			messages[k.id] = e.message
+		}
+	}
+	return messages
+}
+
+// unpackMessage bounds the events again, which puts their times back in UTC.
+func unpackMessage(packed measure.Packed[measure.Events]) (message measure.Events) {
+	message.Failures, message.Flights = Bounded(packed.Unpack())
+	return message
 }

@@ -2,7 +2,6 @@ package traces
 
 import (
 	"time"
-	"unsafe"
 
 	"github.com/shamal-stream/shamal/internal/measure"
 )
@@ -12,9 +11,6 @@ const (
 	maxName, maxText = 128, 1024
 	maxChildren      = 32
 )
-
-// entryOverhead is an entry with its places in the map and on a shelf.
-const entryOverhead = 256
 
 // Unknown is the outcome of a tuple whose hop is missing.
 const Unknown = "unknown"
@@ -66,26 +62,6 @@ func boundedStep(s measure.Step) measure.Step {
 	}
 	s.More, s.Children = min(max(s.More, 0), 1<<30)+len(s.Children)-len(children), children
 	return s
-}
-
-// sizeOf estimates a message's memory. Here and in sizeOfStep a struct counts
-// twice, for the spare capacity of the slice that holds it.
-func sizeOf(message measure.Events) (size int) {
-	for _, f := range message.Failures {
-		size += 2*int(unsafe.Sizeof(f)) + len(f.Source) + len(f.Origin) + len(f.Tuple) + len(f.Component) + len(f.Module) + len(f.Error)
-	}
-	for _, f := range message.Flights {
-		size += len(f.Origin) + sizeOfStep(f.Step)
-	}
-	return size
-}
-
-func sizeOfStep(s measure.Step) int {
-	size := 2*int(unsafe.Sizeof(measure.Flight{})) + len(s.Component) + len(s.Error) + len(s.Tuple)
-	for _, c := range s.Children {
-		size += int(unsafe.Sizeof(c)) + len(c.Component)
-	}
-	return size
 }
 
 // Bounded returns a copy of the failures and flights, cut to the sizes that a Store keeps.

@@ -23,12 +23,15 @@ const (
 	shelves
 )
 
-var budgets = [shelves]int{healthy: 3 << 20, failedOnly: 1 << 20, troubled: 4 << 20}
+// A quiet topology takes long to fill these, and its supervisor grows by twice as much meanwhile.
+var budgets = [shelves]int{healthy: 1024 << 10, failedOnly: 384 << 10, troubled: 1152 << 10}
 
 const (
 	// Of a message with more than maxAttempts flights, the first and the latest are kept.
 	maxAttempts = 16
 	maxTreeHops = 256
+	// A tree of larger hops has fewer, or it would outgrow its shelf and be forgotten.
+	usualHop = 2 << 10
 )
 
 // key names a message by its id, or a tree by its root.
@@ -40,13 +43,21 @@ type key struct {
 // An entry is a message, with failures and flights, or a tree, with hops.
 type entry struct {
 	key
-	measure.Events
-	shelf shelf
-	place *list.Element
-	size  int
+	message measure.Packed[measure.Events]
+	hops    []measure.Packed[measure.Hop]
+	shelf   shelf
+	place   *list.Element
+	size    int
 }
 
-// Store is the traces of one topology on one machine, in about 8 MiB at most.
+const (
+	// entryOverhead is an entry with its places in the map and on a shelf.
+	entryOverhead = 192
+	// hopOverhead is a place among a tree's hops, with the spare capacity.
+	hopOverhead = 32
+)
+
+// Store is the traces of one topology on one machine, in about 3 MiB at most.
 // Its zero value is empty, and any goroutine may call its methods.
 type Store struct {
 	mu      sync.Mutex
@@ -75,15 +86,17 @@ func (s *Store) Add(events measure.Events) {
 }
 
 func (s *Store) addFlight(f measure.Flight) {
-	message := s.entry(key{id: f.Message})
+	e := s.entry(key{id: f.Message})
+	message := e.message.Unpack()
 	message.Flights = withAttempt(message.Flights, f, func(other measure.Flight) bool { return other.Root == f.Root })
-	s.fileMessage(message)
+	s.fileMessage(e, message)
 }
 
 func (s *Store) addFailure(f measure.Failure) {
-	message := s.entry(key{id: f.Message})
+	e := s.entry(key{id: f.Message})
+	message := e.message.Unpack()
 	message.Failures = withAttempt(message.Failures, f, func(other measure.Failure) bool { return other.Root == f.Root })
-	s.fileMessage(message)
+	s.fileMessage(e, message)
 }
 
 func withAttempt[T any](attempts []T, next T, same func(T) bool) []T {
@@ -93,14 +106,15 @@ func withAttempt[T any](attempts []T, next T, same func(T) bool) []T {
 	return append(attempts, next)
 }
 
-func (s *Store) fileMessage(message *entry) {
+func (s *Store) fileMessage(e *entry, message measure.Events) {
 	on := healthy
-	if hasFailed(message.Events) {
+	if hasFailed(message) {
 		if on = failedOnly; len(rootsOf(message.Flights)) > 0 {
 			on = troubled
 		}
 	}
-	s.file(message, on, sizeOf(message.Events))
+	e.message = measure.Pack(message)
+	s.file(e, on, len(e.message))
 	if on == troubled {
 		for _, root := range rootsOf(message.Flights) {
 			s.keepTree(root)
@@ -132,9 +146,9 @@ func (s *Store) addHop(hop measure.Hop) {
 	if hop.Outcome != measure.Acked {
 		on, room = troubled, maxTreeHops
 	}
-	if len(tree.Hops) < room {
-		tree.Hops = append(tree.Hops, hop)
-		size += sizeOfStep(hop.Step)
+	if packed := measure.Pack(hop); len(tree.hops) < room && size+len(packed) <= room*usualHop {
+		tree.hops = append(tree.hops, packed)
+		size += hopOverhead + len(packed)
 	}
 	s.file(tree, on, size)
 }

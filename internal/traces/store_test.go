@@ -116,12 +116,51 @@ func TestMemoryIsBoundedWhateverAWorkerSends(t *testing.T) {
 		s.Add(measure.Events{Failures: []measure.Failure{f}, Flights: []measure.Flight{flight(id, id, 1, wild)}, Hops: []measure.Hop{hop(id, 1, wild)}})
 	}
 	flood(s, 1<<33, healthyMessage)
-	if grown := heapSize() - before; grown > 10<<20 {
+	if grown := heapSize() - before; grown > 4<<20 {
 		t.Errorf("the store holds %d bytes", grown)
 	}
 	for _, id := range []measure.ID{1499, 1499 + 1<<32} {
 		if text, err := json.Marshal(find(t, s.Ask, id)); err != nil || len(text) > 32<<10 || strings.Contains(string(text), `\ufffd`) {
 			t.Errorf("message %s is %d bytes of JSON: %v", id, len(text), err)
 		}
+	}
+}
+
+// usual is a message as the engine traces it, through one bolt. Its texts share no memory with another's.
+func usual(id measure.ID, outcome string) measure.Events {
+	events := sampled(id, outcome)
+	for _, s := range []*measure.Step{&events.Flights[0].Step, &events.Hops[0].Step} {
+		s.Start, s.End, s.Tuple = time.Now(), time.Now(), strings.Repeat("x", 60)
+	}
+	return events
+}
+
+// What a store holds when full is how far its supervisor grows, long after a topology has started.
+func TestAFullStoreIsSmallAndRemembersMuch(t *testing.T) {
+	s, before := NewStore(), heapSize()
+	flood(s, 1<<32, func(id measure.ID) measure.Events { return usual(id, measure.Acked) })
+	flood(s, 2<<32, func(id measure.ID) measure.Events { return usual(id, "error") })
+	flood(s, 3<<32, unsampledFailure)
+	if grown := heapSize() - before; grown > 3<<20 {
+		t.Errorf("the store holds %d bytes", grown)
+	}
+	for kind, least := range map[measure.ID]measure.ID{1: 1400, 2: 1500, 3: 800} {
+		if !remembers(t, s, kind<<32+floodSize-least) {
+			t.Errorf("it has fewer than %d messages of kind %d", least, kind)
+		}
+	}
+}
+
+func TestATreeOfHugeHopsIsCutAndNotForgotten(t *testing.T) {
+	s, huge := NewStore(), step("B", measure.Acked)
+	for range maxChildren {
+		huge.Children = append(huge.Children, measure.Child{Component: strings.Repeat("x", maxName)})
+	}
+	for edge := range measure.ID(maxTreeHops) {
+		s.Add(measure.Events{Hops: []measure.Hop{hop(1, edge, huge)}})
+	}
+	s.Add(measure.Events{Hops: []measure.Hop{hop(1, 1000, step("C", "error"))}})
+	if hops := s.Answer(Question{Roots: []measure.ID{1}}).Hops; hops[0].Edge != 0 || hops[len(hops)-1].Component != "C" {
+		t.Errorf("it has the edges from %v to %v", hops[0].Edge, hops[len(hops)-1].Edge)
 	}
 }

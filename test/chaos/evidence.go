@@ -72,7 +72,7 @@ func (t *trial) save(e check.Evidence) error {
 	return err
 }
 
-// saveDiagnosis keeps what helps to explain a failure. The verdict does not rest on it.
+// saveDiagnosis keeps what helps to explain a failure.
 func (t *trial) saveDiagnosis(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, t.patience)
 	defer cancel()
@@ -85,6 +85,26 @@ func (t *trial) saveDiagnosis(ctx context.Context) {
 			t.log.Printf("cannot save %s: %q", name, err)
 		}
 	}
+}
+
+// judgeLogs follows saveDiagnosis, which fetches the workers' log.
+func (t *trial) judgeLogs(verdict *check.Verdict) error {
+	names := []string{"topology"}
+	for _, d := range t.cluster.Nimbuses {
+		names = append(names, d.Name)
+	}
+	for _, m := range t.cluster.Machines {
+		names = append(names, m.Name)
+	}
+	for _, name := range names {
+		path := filepath.Join("logs", name+".log")
+		text, err := os.ReadFile(t.path(path))
+		if err != nil {
+			return err
+		}
+		verdict.JudgeLog(path, text)
+	}
+	return nil
 }
 
 // deadNumbers is empty if the cluster does not answer.
@@ -111,8 +131,10 @@ func (t *trial) ask(ctx context.Context, args ...string) ([]byte, error) {
 		if err != nil && strings.Contains(err.Error(), errNoState.Error()) {
 			return nil, errNoState
 		}
-		if err == nil || !rig.Sleep(ctx, askPeriod) {
-			return answer, err
+		if err == nil {
+			return answer, nil
+		} else if !rig.Sleep(ctx, askPeriod) {
+			return nil, fmt.Errorf("%w: %w", errStalled, err)
 		}
 	}
 }

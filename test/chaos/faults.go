@@ -13,7 +13,7 @@ import (
 	"github.com/shamal-stream/shamal/test/chaos/rig"
 )
 
-// errMissed is for a fault that found nothing to hit, such as a process that was down. It does not count.
+// errMissed is for a fault that found nothing to hit, such as a process that was down. It is tried again.
 var errMissed = errors.New("missed")
 
 // blow is one fault as it is injected.
@@ -35,7 +35,7 @@ type kind struct {
 }
 
 var kinds = []kind{
-	{"kill worker", 3, false, func(_ context.Context, b *blow) error { return b.signal(b.worker(), syscall.SIGKILL) }},
+	{"kill worker", 3, false, func(_ context.Context, b *blow) error { return b.killWorker() }},
 	{"kill supervisor", 2, false, func(_ context.Context, b *blow) error { return b.kill(b.machine().Daemon) }},
 	{"kill nimbus", 1, false, func(_ context.Context, b *blow) error { return b.kill(b.nimbus()) }},
 	{"kill etcd", 1, false, func(_ context.Context, b *blow) error { return b.kill(b.cluster.Etcd) }},
@@ -94,8 +94,8 @@ func (b *blow) until(mends ...func()) error {
 	return nil
 }
 
-func (b *blow) signal(pid int, signal syscall.Signal) error {
-	if !rig.Signal(pid, signal) {
+func (b *blow) killWorker() error {
+	if !rig.Signal(b.worker(), syscall.SIGKILL) {
 		return errMissed
 	}
 	return nil
@@ -109,10 +109,10 @@ func (b *blow) kill(d *rig.Daemon) error {
 }
 
 func (b *blow) pause(pid int) error {
-	if err := b.signal(pid, syscall.SIGSTOP); err != nil {
-		return err
+	if resume := b.pauses.Pause(pid); resume != nil {
+		return b.until(resume)
 	}
-	return b.until(func() { rig.Signal(pid, syscall.SIGCONT) })
+	return errMissed
 }
 
 func (b *blow) fill(disk *rig.Disk) (err error) {

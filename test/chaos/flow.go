@@ -13,6 +13,7 @@ import (
 	"os"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/shamal-stream/shamal/test/chaos/check"
@@ -39,6 +40,8 @@ type flow struct {
 	input    *os.File
 	sinkPath string
 	sinkRead int64
+	// rewind asks for the sink to be read again from its start.
+	rewind atomic.Bool
 
 	mu    sync.Mutex
 	ranks [keys]int
@@ -102,8 +105,11 @@ func (f *flow) follow() error {
 		return err
 	}
 	defer sink.Close()
-	// A write that failed is undone, so what was read last may have been replaced since.
+	// A write that failed is undone, so what was read last may have been replaced since. After a larger one, it takes a rewind.
 	const reread = 64 << 10
+	if f.rewind.Swap(false) {
+		f.sinkRead = 0
+	}
 	from := max(0, f.sinkRead-reread)
 	if info, err := sink.Stat(); err != nil || info.Size() == f.sinkRead {
 		return err

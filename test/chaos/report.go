@@ -13,7 +13,7 @@ import (
 
 type report struct {
 	length     time.Duration
-	missed     int
+	missed     int64
 	recoveries []check.Recovery
 	verdict    *check.Verdict
 	// stall and soak may be nil.
@@ -30,7 +30,7 @@ func (r report) print(out io.Writer) (sound bool) {
 		fmt.Fprintf(table, "%s\t%d\t%.1fs\t%.1fs\t%d\n", k.Kind, k.Faults, k.Median.Seconds(), k.Longest.Seconds(), k.Unrecovered)
 	}
 	table.Flush()
-	fmt.Fprintf(out, "injected: %d faults in %v; %d more found nothing to hit\n%v", landed, r.length.Round(time.Second), r.missed, r.verdict)
+	fmt.Fprintf(out, "injected: %d faults in %v; %d tries found nothing to hit\n%v", landed, r.length.Round(time.Second), r.missed, r.verdict)
 	if r.stall != nil {
 		fmt.Fprintln(out, "VIOLATION:", r.stall)
 	}

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -58,6 +59,9 @@ func (t *trial) measure(ctx context.Context, end time.Time, work func()) (*soak,
 		for _, pid := range m.Workers() {
 			pids[fmt.Sprintf("%s worker %d", m.Name, pid)] = pid
 		}
+	}
+	if len(pids) == len(t.cluster.Nimbuses)+len(t.cluster.Machines) {
+		return nil, errors.Join(errors.New("the soak finds no worker to measure"), table.Close())
 	}
 
 	s := &soak{samples: map[string][]rig.Usage{}, ended: map[string]error{}}

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/shamal-stream/shamal/test/chaos/check"
@@ -38,9 +39,11 @@ type trial struct {
 	fail context.CancelCauseFunc
 	log  *log.Logger
 
+	pauses rig.Pauses
+	missed atomic.Int64
+
 	mu     sync.Mutex
 	landed []check.Fault
-	missed int
 }
 
 // runTrial prints its report, and says whether the cluster kept every promise.
@@ -60,7 +63,7 @@ func runTrial(o options) (sound bool, err error) {
 		return false, err
 	}
 	defer t.cluster.Stop()
-	if err := t.insist(ctx, "deploy"); err != nil {
+	if err := t.deploy(ctx); err != nil {
 		return false, err
 	}
 	t.flow = &flow{rate: o.rate, random: rand.New(rand.NewPCG(o.seed, 1)), input: input, sinkPath: filepath.Join(t.cluster.Output.Dir, sinkFile)}
@@ -76,15 +79,19 @@ func runTrial(o options) (sound bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	r.missed, r.recoveries = t.missed, check.Recoveries(t.landed, t.flow.progress)
+	r.missed, r.recoveries = t.missed.Load(), check.Recoveries(t.landed, t.flow.progress)
 	return r.print(os.Stdout), nil
 }
 
 func (t *trial) conduct(ctx context.Context) (r report, err error) {
 	start := time.Now()
 	p := &plan{random: rand.New(rand.NewPCG(t.seed, 2)), gentleOnly: t.soakMinutes > 0}
-	r.stall = t.awaitSink(ctx, 0)
-	if t.soakMinutes > 0 {
+	if r.stall = t.awaitSink(ctx, 0); r.stall == nil {
+		if err := t.proveRelays(ctx); err != nil {
+			return r, err
+		}
+	}
+	if r.stall == nil && t.soakMinutes > 0 {
 		end := start.Add(time.Duration(t.soakMinutes * float64(time.Minute)))
 		r.soak, err = t.measure(ctx, end, func() {
 			for r.stall == nil && time.Now().Before(end) {
@@ -102,21 +109,32 @@ func (t *trial) conduct(ctx context.Context) (r report, err error) {
 	if last := t.flow.close(); r.stall == nil {
 		r.stall = t.awaitSink(ctx, last)
 	}
-	r.verdict, err = t.conclude(ctx, r.stall != nil)
-	return r, err
+	// A cluster that no longer answers has broken a promise. That is no fault of the rig's.
+	if r.verdict, err = t.conclude(ctx, r.stall != nil); errors.Is(err, errStalled) {
+		r.verdict, r.stall = check.NewVerdict(), errors.Join(r.stall, err)
+	} else if err != nil {
+		return r, errors.Join(r.stall, err)
+	}
+	return r, t.judgeLogs(r.verdict)
 }
 
 // strike runs a burst, and waits for the cluster to recover from it.
 func (t *trial) strike(ctx context.Context, burst []step) error {
 	var active sync.WaitGroup
-	for _, s := range burst {
+	stalls := make([]error, len(burst))
+	for i, s := range burst {
 		active.Go(func() {
-			if err := t.inject(ctx, s); err != nil {
+			if err := t.inject(ctx, s); errors.Is(err, errStalled) {
+				stalls[i] = err
+			} else if err != nil {
 				t.fail(fmt.Errorf("%s: %w", s.kind.name, err))
 			}
 		})
 	}
 	active.Wait()
+	if err := errors.Join(stalls...); err != nil {
+		return err
+	}
 	fed, _ := t.flow.position()
 	err := t.awaitSink(ctx, fed)
 	if err == nil {
@@ -125,16 +143,28 @@ func (t *trial) strike(ctx context.Context, burst []step) error {
 	return err
 }
 
+// land tries a fault until it hits something, so that no kind can drop out of a run unseen.
+func (t *trial) land(ctx context.Context, s step) (*blow, error) {
+	random := rand.New(rand.NewPCG(s.seed, 0))
+	for start := time.Now(); ; {
+		b := &blow{trial: t, random: random}
+		err := s.kind.inject(ctx, b)
+		if !errors.Is(err, errMissed) {
+			return b, err
+		}
+		t.log.Printf("%s %s %q", s.kind.name, b.target, err)
+		t.missed.Add(1)
+		if time.Since(start) > t.patience {
+			return nil, fmt.Errorf("%w: %q has not landed in %v: %w", errStalled, s.kind.name, t.patience, err)
+		} else if !rig.Sleep(ctx, askPeriod) {
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
 func (t *trial) inject(ctx context.Context, s step) error {
 	rig.Sleep(ctx, s.after)
-	b := &blow{trial: t, random: rand.New(rand.NewPCG(s.seed, 0))}
-	switch err := s.kind.inject(ctx, b); {
-	case errors.Is(err, errMissed):
-		t.log.Printf("%s %s %q", s.kind.name, b.target, err)
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.missed++
-		return nil
+	switch b, err := t.land(ctx, s); {
 	case err != nil:
 		return err
 	case b.lift == nil:
@@ -168,6 +198,7 @@ func (t *trial) awaitSink(ctx context.Context, through int) error {
 		case time.Since(listed) > lettersPeriod:
 			// One that has wrongly become a dead letter will never come. The verdict has it.
 			t.flow.settle(t.deadNumbers(ctx))
+			t.flow.rewind.Store(true)
 			listed = time.Now()
 		}
 	}

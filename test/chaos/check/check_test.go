@@ -190,3 +190,19 @@ func TestOnlyASteadyRiseIsALeak(t *testing.T) {
 		}
 	}
 }
+
+func TestACrashIsFoundInALog(t *testing.T) {
+	for text, crashed := range map[string]bool{
+		"panic: oops\n\ngoroutine 7 [running]:\n":                               true,
+		"fatal error: fault\n\ngoroutine 1 gp=0xc0 m=0 mp=0x5a [running]:\n":    true,
+		"12:00:00 m1 goroutine 9 [running, locked to thread]:\n":                true,
+		"the guest panicked at src/lib.rs\nthe process ended: signal: killed\n": false,
+	} {
+		v := NewVerdict()
+		if v.JudgeLog("m1.log", []byte(text)); crashed {
+			requireBroken(t, v, Crashed)
+		} else if !v.Passed() {
+			t.Error(v)
+		}
+	}
+}

@@ -19,6 +19,7 @@ const (
 	Invented      Rule = "output that is not in the input"
 	StateLow      Rule = "keys whose state is below the truth"
 	WindowLow     Rule = "windows that are missing or below the truth"
+	Crashed       Rule = "panics and fatal errors of Shamal's processes"
 )
 
 const examplesShown = 5
@@ -33,9 +34,12 @@ type Verdict struct {
 	SinkRepeats, LetterRepeats, StateRepeats, WindowRepeats, ResultRepeats int
 }
 
+// NewVerdict has checked nothing yet.
+func NewVerdict() *Verdict { return &Verdict{Violations: map[Rule][]string{}} }
+
 // Judge holds the evidence against the input.
 func Judge(e Evidence) *Verdict {
-	v := &Verdict{Violations: map[Rule][]string{}}
+	v := NewVerdict()
 	var input ledger
 	eachLine(v, "input", e.Input, func(m Message) {
 		if m.N != len(input) {

@@ -37,21 +37,31 @@ func (d *Disk) mount(flags uintptr, size uint64) error {
 // Fill leaves no room until free is called, other than what is deleted meanwhile.
 func (d *Disk) Fill() (free func() error, err error) {
 	ballast := filepath.Join(d.Dir, "ballast")
-	return d.full.enter(func() error {
-		// Shrinking it first saves writing a gigabyte.
-		const margin = 8 << 20
-		var use unix.Statfs_t
-		if err := unix.Statfs(d.Dir, &use); err != nil {
-			return err
+	return d.full.enter(func() (err error) {
+		// Others write and delete meanwhile, so it may be too full to shrink, or have room left.
+		for range 10 {
+			if err = d.fillWith(ballast); err == nil {
+				break
+			}
 		}
-		if err := d.mount(unix.MS_REMOUNT, (use.Blocks-use.Bfree)*uint64(use.Bsize)+margin); err != nil {
-			return fmt.Errorf("shrinking %s: %w", d.Dir, err)
-		}
-		if err := os.WriteFile(ballast, make([]byte, 2*margin), 0o600); !errors.Is(err, unix.ENOSPC) {
-			return err
-		}
-		return nil
+		return err
 	}, func() error { return errors.Join(os.Remove(ballast), d.mount(unix.MS_REMOUNT, diskSize)) })
+}
+
+// fillWith shrinks the disk first, which saves writing a gigabyte.
+func (d *Disk) fillWith(ballast string) error {
+	const margin = 8 << 20
+	var use unix.Statfs_t
+	if err := errors.Join(os.RemoveAll(ballast), unix.Statfs(d.Dir, &use)); err != nil {
+		return err
+	}
+	if err := d.mount(unix.MS_REMOUNT, (use.Blocks-use.Bfree)*uint64(use.Bsize)+margin); err != nil {
+		return fmt.Errorf("shrinking %s: %w", d.Dir, err)
+	}
+	if err := os.WriteFile(ballast, make([]byte, 2*margin), 0o600); !errors.Is(err, unix.ENOSPC) {
+		return errors.Join(fmt.Errorf("%s is not full", d.Dir), err)
+	}
+	return nil
 }
 
 // Share is one process's way to the blob store: a symbolic link.

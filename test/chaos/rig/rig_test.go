@@ -148,3 +148,27 @@ func TestTheGaugeSeesLeaks(t *testing.T) {
 		t.Errorf("it went from %+v to %+v", a, b)
 	}
 }
+
+func TestAProcessIsStoppedUntilItsLastPauseEnds(t *testing.T) {
+	cmd := exec.Command("sleep", "3600")
+	must(t, cmd.Start())
+	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
+	next := func(options int) (status syscall.WaitStatus, changed bool) {
+		pid, err := syscall.Wait4(cmd.Process.Pid, &status, syscall.WUNTRACED|syscall.WCONTINUED|options, nil)
+		must(t, err)
+		return status, pid != 0
+	}
+	var pauses Pauses
+	first, second := pauses.Pause(cmd.Process.Pid), pauses.Pause(cmd.Process.Pid)
+	if status, _ := next(0); !status.Stopped() {
+		t.Fatalf("it was not stopped: %v", status)
+	}
+	first()
+	if status, changed := next(syscall.WNOHANG); changed {
+		t.Fatalf("it went on with a pause left: %v", status)
+	}
+	second()
+	if status, _ := next(0); !status.Continued() {
+		t.Errorf("it did not go on: %v", status)
+	}
+}

@@ -1,7 +1,7 @@
 package rewrite
 
 // dispatch describes a loop that stands in for goto, which is how Go compiles every
-// function that branches:
+// function that branches. It is left in those that cannot be reshaped:
 //
 //	loop  block block ...  local.get $next  br_table ...  end A end B ...  end
 //

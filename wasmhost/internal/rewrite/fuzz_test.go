@@ -35,7 +35,8 @@ func TestVersionChangesWithTheOutput(t *testing.T) {
 	for _, name := range []string{"unruly.wasm", "bytes.wasm"} {
 		digest.Write(guarded(t, readFile(t, "testdata", name)))
 	}
-	const want = "3:625e41d8c17fc319"
+	digest.Write(guarded(t, goProgram(goLoop)))
+	const want = "4:23ad253b5fb5efff"
 	if got := fmt.Sprintf("%s:%.8x", Version, digest.Sum(nil)); got != want {
 		t.Errorf("got %s, want %s: if Guard's output has changed, raise Version and record the new digest", got, want)
 	}

@@ -80,7 +80,7 @@ func load(ctx context.Context, module []byte, initialFuel int) ([]byte, error) {
 	if err := Validate(ctx, module); err != nil {
 		return nil, err
 	}
-	return newGuard(m, initialFuel).encode(), nil
+	return newGuard(m.reshaped(), initialFuel).encode(), nil
 }
 
 func guarded(tb testing.TB, module []byte) []byte {

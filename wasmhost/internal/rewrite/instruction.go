@@ -28,7 +28,10 @@ const (
 	opTableGet     = 0x25
 	opTableSet     = 0x26
 	opFirstLoad    = 0x28
+	opI64Load      = 0x29
+	opI32Load8U    = 0x2d
 	opFirstStore   = 0x36
+	opI64Store     = 0x37
 	opLastStore    = 0x3e
 	opMemorySize   = 0x3f
 	opMemoryGrow   = 0x40
@@ -37,15 +40,20 @@ const (
 	opF32Const     = 0x43
 	opF64Const     = 0x44
 	opFirstNumeric = 0x45
+	opI32Eqz       = 0x45
 	opI32LtS       = 0x48
 	opI32GtU       = 0x4b
+	opI32LeU       = 0x4d
 	opI32GeS       = 0x4e
+	opI64Eqz       = 0x50
+	opI64Ne        = 0x52
 	opI64LeU       = 0x58
 	opI32Add       = 0x6a
 	opI32Sub       = 0x6b
 	opI32Or        = 0x72
 	opI32ShrU      = 0x76
 	opI64Add       = 0x7c
+	opI32Wrap      = 0xa7
 	opI64ExtendU   = 0xad
 	opLastNumeric  = 0xc4
 	opRefNull      = 0xd0
@@ -75,6 +83,7 @@ type instruction struct {
 	index           uint32
 	labels          []uint32 // of br_table, the default last; reused by the next decode
 	params, results int      // of a block or a call
+	value           int64    // an integer constant, or the offset of a load or store
 }
 
 // decode reads one instruction, and checks every index into a space that Guard extends,
@@ -115,9 +124,10 @@ func (m *module) decode(r *reader, in *instruction) {
 	case opMemorySize, opMemoryGrow:
 		r.memoryIndex()
 	case opI32Const:
-		in.index = uint32(r.signed(32))
+		in.value = r.signed(32)
+		in.index = uint32(in.value)
 	case opI64Const:
-		r.signed(64)
+		in.value = r.signed(64)
 	case opF32Const:
 		r.bytes(4)
 	case opF64Const:
@@ -130,7 +140,7 @@ func (m *module) decode(r *reader, in *instruction) {
 		decodeVector(r, in)
 	default:
 		if opFirstLoad <= op && op <= opLastStore {
-			r.memoryArgument()
+			in.value = int64(r.memoryArgument())
 		} else if op < opFirstNumeric || op > opLastNumeric {
 			r.unknownOpcode(op)
 		}
@@ -177,14 +187,14 @@ func (r *reader) memoryIndex() {
 	}
 }
 
-func (r *reader) memoryArgument() {
+func (r *reader) memoryArgument() (offset uint32) {
 	const hasMemoryIndex = 1 << 6
 	if align := r.u32(); align&hasMemoryIndex != 0 {
 		r.refuse(multiMemory)
 	} else if align > 4 {
 		r.malformed("an alignment of 2^%d is too large", align)
 	}
-	r.u32()
+	return r.u32()
 }
 
 func (m *module) decodeMisc(r *reader, in *instruction) {

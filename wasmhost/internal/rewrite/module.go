@@ -15,6 +15,7 @@ type module struct {
 	globals         int
 	mutableGlobals  int
 	hasVectorValues bool // v128 is in some type or global
+	builtByGo       bool
 	functions       []function
 
 	referenced map[uint32]bool // functions that code names by ref.func; each becomes a global
@@ -48,8 +49,11 @@ func parse(binary []byte) (*module, error) {
 func (m *module) readSection(id byte, r *reader) {
 	switch id {
 	case sectionCustom:
-		if r.name() == "name" {
+		switch r.name() {
+		case "name":
 			m.names = *r
+		case "go:buildid":
+			m.builtByGo = true
 		}
 		r.pos = len(r.data)
 	case sectionType:

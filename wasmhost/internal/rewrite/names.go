@@ -1,6 +1,9 @@
 package rewrite
 
-import "unicode/utf8"
+import (
+	"regexp"
+	"unicode/utf8"
+)
 
 const (
 	subsectionModuleName    = 0
@@ -49,6 +52,21 @@ func (g *guard) encodeFunctionNames(r *reader) (out code) {
 	out.u32(count)
 	out.raw(entries...)
 	return out
+}
+
+// functionsNamed returns the functions whose names match.
+func (m *module) functionsNamed(pattern *regexp.Regexp) map[uint32]bool {
+	found := map[uint32]bool{}
+	for r := m.names; r.more(); {
+		if id, sub := r.byte(), r.sized(); id == subsectionFunctionNames {
+			sub.each("function names", uint64(len(m.functionTypes)), func() {
+				if function := sub.u32(); pattern.Match(sub.debugName()) {
+					found[function] = true
+				}
+			})
+		}
+	}
+	return found
 }
 
 // debugName reads a name, and cuts a long one short: C++ and Rust write very long ones.

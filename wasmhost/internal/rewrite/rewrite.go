@@ -2,7 +2,7 @@
 //
 // Inspect parses a module within fixed bounds, Validate type-checks it, and Guard adds
 // the code that lets the host stop it: a countdown, a call stack bound and a table cap.
-// Call them in that order.
+// Call them in that order. Guard also reshapes Go's functions, which wazero compiles badly.
 //
 // The package knows nothing of Shamal's ABI, of WASI or of a topology's limits, so one
 // guarded module serves every topology.
@@ -18,7 +18,7 @@ import (
 )
 
 // Version changes whenever Guard's output does. It belongs in the compile cache's key.
-const Version = "3"
+const Version = "4"
 
 // What a guarded module imports, after its own imports.
 const (
@@ -102,7 +102,7 @@ func Guard(module []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newGuard(m, Fuel).encode(), nil
+	return newGuard(m.reshaped(), Fuel).encode(), nil
 }
 
 // Validate type-checks a module that has passed Inspect, without compiling it.

@@ -8,6 +8,7 @@ import (
 
 const (
 	typeI32       = 0x7f
+	typeI64       = 0x7e
 	typeV128      = 0x7b
 	typeFuncref   = 0x70
 	typeExternref = 0x6f
@@ -16,7 +17,7 @@ const (
 )
 
 var typeNames = [256]string{
-	typeI32: "i32", 0x7e: "i64", 0x7d: "f32", 0x7c: "f64",
+	typeI32: "i32", typeI64: "i64", 0x7d: "f32", 0x7c: "f64",
 	typeV128: "v128", typeFuncref: "funcref", typeExternref: "externref",
 }
 

@@ -1,6 +1,10 @@
 package shamal
 
-import "github.com/shamal-stream/shamal/guest-sdk/go/internal/abi"
+import (
+	"slices"
+
+	"github.com/shamal-stream/shamal/guest-sdk/go/internal/abi"
+)
 
 // Bolt is a basic bolt: what it emits is anchored to its input, which is then
 // acked or failed for it. Only Execute is required. A panic, or an error from
@@ -80,9 +84,22 @@ func (o *Output) Emit(fields ...Field) {
 		return
 	}
 	// The usual emit has a fixed start: any task, and one anchor.
-	b := t.out.buf
-	b = append(b, abi.OpEmit, 0, byte(t.defaultStream), 0, 0, 0, 0, 0, 0xff, 0xff, 0xff, 0xff, 1, 0, 0, 0)
-	t.out.end(appendMap(abi.AppendUint64(b, t.current), fields))
+	const startSize = abi.RecordHeader + 16
+	out := &t.out
+	at := len(out.buf)
+	if cap(out.buf)-at < startSize {
+		out.buf = slices.Grow(out.buf, startSize)
+	}
+	start := (*[startSize]byte)(out.buf[at : at+startSize])
+	abi.PutUint32(start[:], abi.OpEmit|uint32(t.defaultStream)<<16)
+	abi.PutUint64(start[abi.RecordHeader:], abi.AnyTask|1<<32)
+	abi.PutUint64(start[abi.RecordHeader+8:], t.current)
+	b := appendMap(out.buf[:at+startSize], fields)
+	// This is out.end, which is too long to be inlined.
+	abi.PutUint32(b[at+4:], uint32(len(b)-at-abi.RecordHeader))
+	if out.buf = b; len(b) >= flushSize {
+		out.flush()
+	}
 }
 
 // Stream starts an emit on a declared stream.

@@ -136,10 +136,12 @@ func appendMap(b []byte, fields []Field) []byte {
 	for i := range fields {
 		f := &fields[i]
 		switch {
-		case f.form() == formString && f.tag>>16|f.bits < 32:
+		case f.form() == formString && f.tag>>16|f.bits < 32 && cap(b)-len(b) >= 64:
 			// Each call is dear under WebAssembly, so the short forms are written here.
-			b = append(append(b, 0xa0|byte(f.tag>>16)), f.key()...)
-			b = append(append(b, 0xa0|byte(f.bits)), f.text()...)
+			to, keySize := unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), len(b)), f.tag>>16
+			putShort(to, unsafe.Pointer(f.name), keySize)
+			putShort(unsafe.Add(to, 1+keySize), f.data, f.bits)
+			b = b[:len(b)+2+int(keySize+f.bits)]
 		case f.form() == formRest:
 			return appendMerged(b[:start], fields)
 		default:
@@ -147,6 +149,14 @@ func appendMap(b []byte, fields []Field) []byte {
 		}
 	}
 	return b
+}
+
+// putShort writes a string of under 32 bytes.
+func putShort(to, from unsafe.Pointer, size uint64) {
+	*(*byte)(to) = 0xa0 | byte(size)
+	for i := range size {
+		*(*byte)(unsafe.Add(to, 1+i)) = *(*byte)(unsafe.Add(from, i))
+	}
 }
 
 func appendValue(b []byte, f *Field) []byte {

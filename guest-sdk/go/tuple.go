@@ -77,8 +77,14 @@ func (t Tuple) Fields() iter.Seq2[string, Value] {
 // View borrows the bytes of a string or binary field, without allocating. They
 // must not be changed, and are valid until the bolt's function returns.
 func (t Tuple) View(name string) []byte {
-	// Each call is dear under WebAssembly, so the short forms are read here.
-	switch v := msgpack.Find(t.Raw(), name); {
+	// Each call is dear under WebAssembly, so a first field and the short forms are read here.
+	v := t.Raw()
+	if end := 2 + len(name); end < len(v) && v[0] < 0x90 && int(v[1]) == 0xa0+len(name) && len(name) < 32 && msgpack.Equal(v[2:end], name) {
+		v = v[end:]
+	} else {
+		v = msgpack.Find(v, name)
+	}
+	switch {
 	case v == nil:
 	case v[0]&0xe0 == 0xa0:
 		end := 1 + int(v[0]&0x1f)

@@ -87,6 +87,21 @@ func TestValuesAreWrittenAsAnotherLibraryWritesThem(t *testing.T) {
 	}
 }
 
+func TestStringsAroundTheShortFormAreFoundAndWritten(t *testing.T) {
+	const text = "abcdefghijklmnopqrstuvwxyz0123456789"
+	for keySize := range 34 {
+		key := text[:keySize]
+		task := openFunc(t, func(in shamal.Tuple, out *shamal.Output) { out.Emit(shamal.Text(key, in.View(key))) })
+		for size := range 34 {
+			want := tuple{key: text[2 : 2+size]}
+			same(t, task.Execute(want).Tuples(), []tuple{want})
+			// Keys that are nearly the same come first, with each kind of value to pass over.
+			crowded := tuple{key: want[key], "!" + key: -200, "#" + key: 0.5, key[:max(keySize-1, 0)] + "$": text[:size]}
+			same(t, task.Execute(crowded).Tuples(), []tuple{want})
+		}
+	}
+}
+
 func TestPlainValuesComeBackFromATestAsTheyWentIn(t *testing.T) {
 	want := tuple{
 		"nil": nil, "bool": true, "int": -7, "big": uint64(math.MaxUint64), "float": 2.5, "bytes": []byte{0},

@@ -127,10 +127,42 @@ func Find(m []byte, key string) []byte {
 			t, _, size := Head(m[at:])
 			start, end, isString = at+size, at+Size(m[at:]), t == String
 		}
-		if isString && string(m[start:end]) == key {
+		if isString && Equal(m[start:end], key) {
 			return m[end:]
 		}
-		at = end + Size(m[end:])
+		if size := int(fixedSizes[m[end]]); size > 0 {
+			at = end + size
+		} else {
+			at = end + Size(m[end:])
+		}
 	}
 	return nil
 }
+
+// Equal is string(b) == s, without the two calls that it takes under WebAssembly.
+func Equal(b []byte, s string) bool {
+	if len(b) != len(s) {
+		return false
+	}
+	for i := range len(s) {
+		if b[i] != s[i] {
+			return false
+		}
+	}
+	return true
+}
+
+// fixedSizes has the length of each value whose first byte gives it, and otherwise 0.
+var fixedSizes = func() (sizes [256]uint8) {
+	var value [9]byte
+	for code := range sizes {
+		value[0] = byte(code)
+		switch t, n, size := Head(value[:]); {
+		case t == String && size == 1:
+			sizes[code] = 1 + uint8(n)
+		case Nil <= t && t <= Float:
+			sizes[code] = uint8(size)
+		}
+	}
+	return sizes
+}()

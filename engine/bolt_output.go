@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -131,100 +130,6 @@ func (t *boltTask) failTrees(anchors []component.ID, cause component.Cause, reas
 		f := t.failure(cause, reason)
 		t.endHops(edges, &f)
 		t.failEdges(mergeByRoot(edges), f)
-	}
-}
-
-func (t *boltTask) Ack(id component.ID) bool {
-	a := t.find(id)
-	if a == nil || a.settled {
-		held := t.settledUnknown(id, a, "acked")
-		t.tally.acked += int64(flag(held))
-		return held
-	}
-	if a.settled = true; len(t.hops) > 0 {
-		t.endHops(a.edges, nil)
-	}
-	switch {
-	case a.spoiled:
-		t.totals.failed[a.spoiledBy].Add(1)
-	case t.state != nil:
-		t.tally.acked++
-		if t.inCall(id) {
-			t.state.Acked(id)
-		} else {
-			t.state.AckedEarlier()
-		}
-		for _, e := range a.edges {
-			t.state.ack(e.root, e.id^a.children)
-		}
-	default:
-		t.tally.acked++
-		for _, e := range a.edges {
-			t.executor.reports.ack(e.root, e.id^a.children)
-		}
-	}
-	if !t.inCall(id) {
-		if t.letGo(id); !a.spoiled {
-			t.held.acked = append(t.held.acked, t.held.byID[id].given)
-		}
-	}
-	return true
-}
-
-func (t *boltTask) inCall(id component.ID) bool {
-	return uint64(id-t.call.first) < uint64(len(t.call.window))
-}
-
-// letGo notes a held tuple as settled. It is forgotten at the next flush, so
-// that an emit wrongly anchored to it before then can still fail its trees.
-func (t *boltTask) letGo(id component.ID) {
-	if !t.inCall(id) {
-		t.held.settled = append(t.held.settled, id)
-	}
-}
-
-func (t *boltTask) Fail(id component.ID, cause component.Cause, reason string) bool {
-	a := t.find(id)
-	if a == nil || a.settled {
-		held := t.settledUnknown(id, a, "failed")
-		t.totals.failed[cause].Add(int64(flag(held)))
-		return held
-	}
-	if t.state != nil {
-		t.state.Failed(id)
-	}
-	t.failAnchor(a, t.failure(cause, reason))
-	t.letGo(id)
-	return true
-}
-
-// settledUnknown deals with an ack or fail of a tuple that the task does not hold.
-func (t *boltTask) settledUnknown(id component.ID, known *anchor, verb string) bool {
-	if known != nil || !t.held.mayHaveDropped(id) {
-		t.logTrouble("ignored an ack or fail", fmt.Sprintf("%s tuple %d, which it had already settled or was never given", verb, id))
-		return false
-	}
-	if id <= t.held.lastTimedOut || t.held.untracked == 0 {
-		return false
-	}
-	t.held.untracked--
-	return true
-}
-
-func (t *boltTask) failAnchor(a *anchor, f failure) {
-	a.settled = true
-	t.totals.failed[f.cause].Add(1)
-	t.endHops(a.edges, &f)
-	if len(a.edges) == 0 {
-		t.logTrouble("an untracked tuple failed, and will not be replayed", f.reason)
-	}
-	t.failEdges(a.edges, f)
-}
-
-func (t *boltTask) failEdges(edges []edge, f failure) {
-	f.shared = f.shared || len(edges) > 1
-	for _, e := range edges {
-		t.executor.reports.fail(e.root, f)
 	}
 }
 

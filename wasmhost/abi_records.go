@@ -171,8 +171,12 @@ func (g *abiGuest) ack(r record) {
 	if count > 1 && !g.inBatch(first, count) {
 		stop(violation("it acked %d ids from %d at once, and they are not all of the current batch", count, first))
 	}
-	for i := range count {
-		g.settled(g.boltOutput.Ack(first + i))
+	if runs, ok := g.boltOutput.(component.RunAcker); ok && count > 1 {
+		g.settled(runs.AckRun(first, int(count)))
+	} else {
+		for i := range count {
+			g.settled(g.boltOutput.Ack(first + i))
+		}
 	}
 	g.handover.cost += time.Duration(count) * costPerRecord
 }

@@ -98,6 +98,12 @@ type Output interface {
 	Flush() error
 }
 
+// RunAcker is an Output that is quicker at acking tuples of this call together.
+type RunAcker interface {
+	// AckRun is Ack for count ids from first, and reports whether the bolt held any.
+	AckRun(first ID, count int) bool
+}
+
 // Cause is why a tuple failed, which decides what its message is charged.
 type Cause uint8
 

@@ -78,7 +78,13 @@ func (r *route) choose(task int, t []byte) ([]*outbox, error) {
 	case byTask:
 		return r.byTask(task)
 	}
-	hash, missing := tuple.KeyHash(t, r.fields)
+	var hash uint64
+	var missing int
+	if len(r.boxes) == 1 { // Any hash would pick it.
+		missing = tuple.Lacks(t, r.fields)
+	} else {
+		hash, missing = tuple.KeyHash(t, r.fields)
+	}
 	switch {
 	case missing >= 0:
 		return nil, refusal(fmt.Sprintf("%s groups by %q, which this tuple lacks", r.bolt, r.fields[missing]))

@@ -17,6 +17,16 @@ func Field(t []byte, name string) (value []byte, ok bool) {
 	return t[start:end:end], true
 }
 
+// Lacks returns the index of the first of the fields that t does not have, or -1.
+func Lacks(t []byte, fields []string) int {
+	for i, name := range fields {
+		if findField(t, name) < 0 {
+			return i
+		}
+	}
+	return -1
+}
+
 // findField returns the offset of the named field's value, or -1.
 func findField(t []byte, name string) int {
 	var top head

@@ -159,7 +159,7 @@ func (t *boltTask) attend() error {
 			return err
 		}
 	}
-	if t.state != nil {
+	if t.state != nil && !t.state.gathering() {
 		t.state.seal()
 	}
 	return nil

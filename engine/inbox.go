@@ -150,6 +150,12 @@ func (in *inbox) take() (d delivery, ok bool) {
 	return d, true
 }
 
+func (in *inbox) hasQueued() bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.head < len(in.queue)
+}
+
 // release ends the active batch. Its task still holds tuples of these roots.
 func (in *inbox) release(b *batch, heldRoots []uint64) {
 	lane := in.lane(b.task)

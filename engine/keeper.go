@@ -19,6 +19,8 @@ type keeper struct {
 	// acks are those since the last flush, and mark what may go downstream once the state is durable.
 	acks []edge
 	mark mark
+	// lastSeal is when changes were last handed to a checkpoint.
+	lastSeal time.Time
 
 	// mu guards what the checkpoint's goroutine and the renewal of trees see too.
 	mu sync.Mutex
@@ -60,10 +62,11 @@ func newKeeper(t *boltTask) *keeper {
 }
 
 func (k *keeper) Begin(id component.ID) error {
-	if k.Crowded() || k.Overdue() {
-		if err := k.commit(); err != nil {
-			return err
-		}
+	if k.TryBegin(id) {
+		return nil
+	}
+	if err := k.commit(); err != nil {
+		return err
 	}
 	return k.TaskState.Begin(id)
 }
@@ -122,12 +125,23 @@ func (k *keeper) commit() error {
 	if err := k.Commit(); err != nil {
 		return err
 	}
-	for k.flush(); !k.seal() && k.Overdue(); {
+	for k.flush(); !k.gathering() && !k.seal() && k.Overdue(); {
 		if err := t.worker.wait(t.source.changed, forever); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// backlogIntervals is how many checkpoint intervals a task with a backlog may gather its changes for.
+const backlogIntervals = 5
+
+// gathering says that the checkpoint can wait, since more input is queued. A key that
+// is written again meanwhile is stored once, which leaves more time for that input.
+func (k *keeper) gathering() bool {
+	t := k.task
+	return k.Changed() && !k.Overdue() && t.executor.inbox.hasQueued() &&
+		time.Since(k.lastSeal) < backlogIntervals*t.worker.topology.CheckpointInterval
 }
 
 // seal starts a checkpoint if one is needed and none is under way. It reports
@@ -144,6 +158,7 @@ func (k *keeper) seal() (durable bool) {
 	}
 	k.busy, k.sealed, k.waiting = true, k.waiting, k.sealed
 	mark := k.mark
+	k.lastSeal = time.Now()
 	k.Checkpoint(func() { k.release(mark) })
 	return false
 }

@@ -74,8 +74,8 @@ type TaskState interface {
 	Rollback()
 	Commit() error
 	Uncommitted() bool
-	// Crowded asks for Commit, and Overdue for Checkpoint, to bound memory.
-	Crowded() bool
+	// TryBegin declines when Commit is due, and Overdue asks for Checkpoint, to bound memory.
+	TryBegin(id component.ID) bool
 	Overdue() bool
 	// Changed reports whether anything was written since the last Checkpoint.
 	Changed() bool

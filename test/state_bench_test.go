@@ -50,7 +50,7 @@ func built(lang, dir string) string {
 
 // BenchmarkStatefulCount counts words in keyed state, with synced checkpoints, and in the guest's memory, in turn.
 func BenchmarkStatefulCount(b *testing.B) {
-	const copies, words = 200, 200 * 100_801
+	const copies, words = 100, 100 * 100_801
 	dir := b.TempDir()
 	text, err := os.ReadFile(opticks(b))
 	if err != nil || os.WriteFile(filepath.Join(dir, "input.txt"), bytes.Repeat(append(text, '\n'), copies), 0o644) != nil {
@@ -60,30 +60,32 @@ func BenchmarkStatefulCount(b *testing.B) {
 		{"rust", "bench/guests/rust/split", "bench/guests/rust/count", "bench/guests/rust/tally"},
 		{"go", "examples/wordcount/split", "examples/wordcount/count", "bench/guests/go/tally"},
 	} {
-		b.Run(guests[0], func(b *testing.B) {
-			seconds := func(counter string) float64 {
-				t := runTrial(b, dir, fmt.Sprintf(`name: count
+		seconds := func(b *testing.B, counter string, tasks int) float64 {
+			t := runTrial(b, dir, fmt.Sprintf(`name: count
 spouts: {lines: {uses: file, config: {path: input.txt}}}
 bolts:
   split: {%s, inputs: [{from: lines}]}
-  count: {%s, inputs: [{from: split, grouping: fields, fields: [word]}]}
+  count: {%s, parallelism: %d, inputs: [{from: split, grouping: fields, fields: [word]}]}
   out: {uses: stdout, inputs: [{from: count}]}
-`, built(guests[0], guests[1]), built(guests[0], counter)), "--data-dir", b.TempDir())
-				if parseCounts(b, t.stdout)["the"] != copies*9589 {
-					b.Fatal("wrong counts")
+`, built(guests[0], guests[1]), built(guests[0], counter), tasks), "--data-dir", b.TempDir())
+			if parseCounts(b, t.stdout)["the"] != copies*9589 {
+				b.Fatal("wrong counts")
+			}
+			return t.Seconds
+		}
+		for _, tasks := range []int{1, 2} {
+			b.Run(fmt.Sprintf("%s/tasks=%d", guests[0], tasks), func(b *testing.B) {
+				var memory, state, ratios []float64
+				for b.Loop() {
+					without, with := seconds(b, guests[2], tasks), seconds(b, guests[3], tasks)
+					memory, state, ratios = append(memory, words/without), append(state, words/with), append(ratios, without/with)
 				}
-				return t.Seconds
-			}
-			var memory, state, ratios []float64
-			for b.Loop() {
-				without, with := seconds(guests[2]), seconds(guests[3])
-				memory, state, ratios = append(memory, words/without), append(state, words/with), append(ratios, without/with)
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(median(memory), "memory-words/s")
-			b.ReportMetric(median(state), "state-words/s")
-			b.ReportMetric(median(ratios), "state/memory")
-		})
+				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(median(memory), "memory-words/s")
+				b.ReportMetric(median(state), "state-words/s")
+				b.ReportMetric(median(ratios), "state/memory")
+			})
+		}
 	}
 }
 

@@ -53,6 +53,7 @@ const CellTag = 'c'
 // AppendCellKey appends what the keys of a module's cells start with, for a tuple
 // that is grouped by fields. The cell's name follows. missing is as for tuple.KeyHash.
 func AppendCellKey(dst, t []byte, fields []string) (key []byte, missing int) {
-	hash, _ := tuple.KeyHash(t, fields)
-	return tuple.AppendKey(append(AppendGroup(dst, tuple.KeyGroup(hash)), CellTag), t, fields)
+	key, hash, missing := tuple.AppendHashedKey(append(AppendGroup(dst, 0), CellTag), t, fields)
+	binary.BigEndian.PutUint16(key[len(dst):], uint16(tuple.KeyGroup(hash)))
+	return key, missing
 }

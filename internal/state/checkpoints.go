@@ -18,16 +18,18 @@ import (
 type changes struct {
 	table   *Table
 	records []record
-	values  []byte
+	data    []byte
 	durable func()
 }
 
 type record struct {
 	// head is the start of the key, which settles nearly every comparison without a cache miss.
-	head     uint64
-	key      string
-	from, to uint32
+	head uint64
+	// The key runs from keyAt in data, and the value from valueAt to end.
+	keyAt, valueAt, end uint32
 }
+
+func (c *changes) key(r record) []byte { return c.data[r.keyAt:r.valueAt] }
 
 // Changed reports whether anything was written since the last Checkpoint.
 func (t *Table) Changed() bool { return len(t.changed) > 0 }
@@ -43,15 +45,22 @@ func (t *Table) Overdue() bool {
 // Checkpoint hands what has changed to the store's next checkpoint, which then calls
 // durable. It must follow Commit, and the last one's durable.
 func (t *Table) Checkpoint(durable func()) {
-	c := &changes{table: t, records: make([]record, len(t.changed)), durable: durable}
+	c := &t.sealed
+	// A value with no expiry gains a byte.
+	size := t.changedSize - len(t.changed)*(entryOverhead-1)
+	if cap(c.data) > max(4*size, minBudget) {
+		*c = changes{}
+	}
+	*c = changes{t, slices.Grow(c.records[:0], len(t.changed))[:len(t.changed)], slices.Grow(c.data[:0], size), durable}
 	for i, e := range t.changed {
 		var head [8]byte
-		copy(head[:], e.key)
-		from := len(c.values)
-		if e.changed = false; len(e.value) > 0 {
-			c.values = checkpoint.AppendValue(c.values, e.value, e.expires)
+		copy(head[:], e.key())
+		keyAt := uint32(len(c.data))
+		c.data = append(c.data, e.key()...)
+		if e.changed = false; len(e.value()) > 0 {
+			c.data = checkpoint.AppendValue(c.data, e.value(), e.expires)
 		}
-		c.records[i] = record{binary.BigEndian.Uint64(head[:]), e.key, uint32(from), uint32(len(c.values))}
+		c.records[i] = record{binary.BigEndian.Uint64(head[:]), keyAt, keyAt + uint32(e.keySize), uint32(len(c.data))}
 	}
 	clear(t.changed)
 	t.changed, t.changedSize = t.changed[:0], 0
@@ -84,7 +93,7 @@ func (s *Store) Run(ctx context.Context) {
 			return
 		}
 		for _, c := range all {
-			c.durable()
+			c.durable() // Its table may now use it again.
 		}
 		pause(ctx, s.config.Interval-time.Since(began))
 	}
@@ -123,18 +132,17 @@ func encode(segment *bytes.Buffer, all []*changes) {
 	w := checkpoint.NewWriter(segment)
 	var key []byte
 	for _, c := range all {
-		// A key that left the cache and came back is listed twice. The later has the
-		// later value, or is empty and starts where that would.
+		// A key that left the cache and came back is listed twice, and the later counts.
 		slices.SortFunc(c.records, func(a, b record) int {
 			if a.head != b.head {
 				return cmp.Compare(a.head, b.head)
 			}
-			return cmp.Or(strings.Compare(a.key, b.key), cmp.Compare(a.from, b.from), cmp.Compare(a.to, b.to))
+			return cmp.Or(bytes.Compare(c.key(a), c.key(b)), cmp.Compare(a.keyAt, b.keyAt))
 		})
 		for i, r := range c.records {
-			if i+1 == len(c.records) || c.records[i+1].key != r.key {
-				key = append(append(key[:0], c.table.prefix...), r.key...)
-				_ = w.Add(key, c.values[r.from:r.to]) // A buffer takes every write.
+			if i+1 == len(c.records) || !bytes.Equal(c.key(c.records[i+1]), c.key(r)) {
+				key = append(append(key[:0], c.table.prefix...), c.key(r)...)
+				_ = w.Add(key, c.data[r.valueAt:r.end]) // A buffer takes every write.
 			}
 		}
 	}

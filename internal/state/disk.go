@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -21,21 +20,21 @@ func (t *Table) writeOut() error {
 		return nil
 	}
 	// A memtable takes keys far quicker in order.
-	slices.SortFunc(t.unwritten, func(a, b *entry) int { return strings.Compare(a.key, b.key) })
+	slices.SortFunc(t.unwritten, func(a, b *entry) int { return bytes.Compare(a.key(), b.key()) })
 	batch := t.store.db.NewBatch()
 	defer batch.Close()
 	var value []byte
 	var err error
 	expiring := 0
 	for _, e := range t.unwritten {
-		t.scratch = append(append(t.scratch[:0], t.prefix...), e.key...)
-		if len(e.value) > 0 {
-			value = checkpoint.AppendValue(value[:0], e.value, e.expires)
-			err = batch.Set(t.scratch, value, nil)
+		key := t.stored(e.key())
+		if len(e.value()) > 0 {
+			value = checkpoint.AppendValue(value[:0], e.value(), e.expires)
+			err = batch.Set(key, value, nil)
 		} else if e.written {
-			err = batch.Delete(t.scratch, nil)
+			err = batch.Delete(key, nil)
 		}
-		if e.unwritten, e.written = false, len(e.value) > 0; e.expires != 0 {
+		if e.unwritten, e.written = false, len(e.value()) > 0; e.expires != 0 {
 			expiring++
 		}
 		if err == nil && batch.Len() >= batchSize {
@@ -115,8 +114,8 @@ func (t *Table) scanCached(from, to []byte, visit func(key, value []byte) bool) 
 			break
 		}
 		value, expires := checkpoint.ParseValue(entries.Value())
-		if e := t.cache[string(key)]; e != nil {
-			value, expires = e.value, e.expires
+		if e := t.cache.get(key); e != nil {
+			value, expires = e.value(), e.expires
 		}
 		if t.live(value, expires) != nil && !visit(key, value) {
 			break

@@ -118,7 +118,7 @@ func TestATableIsAMapThroughEvictionsUndoingAndRestarts(t *testing.T) {
 				kept := maps.Clone(truth)
 				for range rapid.IntRange(1, 4).Draw(t, "inputs") {
 					before := maps.Clone(truth)
-					if r.Crowded() {
+					if r.crowded() {
 						kept = before
 					}
 					check(r.Begin(nextID))

@@ -94,7 +94,7 @@ func (s *Store) Load(segment []byte) error {
 func (s *Store) Table(bolt string, from, to int) *Table {
 	return &Table{
 		store: s, prefix: string(checkpoint.AppendPrefix(nil, bolt)), from: from, to: to,
-		cache: map[string]*entry{}, budget: max(int(s.config.Memory/8)/max(s.config.Tasks, 1), minBudget),
+		cache: newCache(), budget: max(int(s.config.Memory/8)/max(s.config.Tasks, 1), minBudget),
 	}
 }
 

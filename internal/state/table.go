@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -19,7 +20,7 @@ type Table struct {
 	prefix   string
 	from, to int
 
-	cache map[string]*entry
+	cache cache
 	// last is the entry that was looked up last, since a put mostly follows a get.
 	last *entry
 	// cached is about what the cache takes, which Commit keeps near budget.
@@ -31,6 +32,8 @@ type Table struct {
 	changed, unwritten []*entry
 	changedSize        int
 	undo               undoLog
+	// sealed is what the last Checkpoint handed over.
+	sealed changes
 
 	// sweptTo is where the search for expired entries goes on, or nil for the start.
 	sweptTo []byte
@@ -38,18 +41,9 @@ type Table struct {
 	scratch []byte
 }
 
-type entry struct {
-	key string
-	// value is empty for a key that is absent.
-	value   []byte
-	expires int64
-	// changed and unwritten say which of the table's lists have it, and written that Pebble has some value.
-	changed, unwritten, written bool
-}
-
 const (
-	// entryOverhead is about what an entry and its place in the map take besides its bytes.
-	entryOverhead = 128
+	// entryOverhead is about what an entry and its place in the cache take besides its bytes.
+	entryOverhead = 112
 	minBudget     = 256 << 10
 	// maxInputSize bounds what one input may write, with what it overwrites.
 	maxInputSize = 4 * component.MaxStateValueSize
@@ -64,10 +58,10 @@ func (t *Table) stored(key []byte) []byte {
 }
 
 func (t *Table) find(key []byte) (*entry, error) {
-	if t.last != nil && t.last.key == string(key) {
+	if t.last != nil && bytes.Equal(t.last.key(), key) {
 		return t.last, nil
 	}
-	e := t.cache[string(key)]
+	e := t.cache.get(key)
 	if e == nil {
 		var err error
 		if e, err = t.fetch(key); err != nil {
@@ -88,19 +82,26 @@ func (t *Table) fetch(key []byte) (*entry, error) {
 	if t.cached > t.budget+2*maxInputSize {
 		return nil, fmt.Errorf("%w: one input may use %d bytes", component.ErrStateLimit, 2*maxInputSize)
 	}
-	e := &entry{key: string(key)}
-	stored, closer, err := t.store.db.Get(t.stored(key))
-	if err == nil {
-		value, expires := checkpoint.ParseValue(stored)
-		e.value, e.expires, e.written = append(e.value, value...), expires, true
-		err = closer.Close()
-	}
-	if err != nil && !errors.Is(err, pebble.ErrNotFound) {
+	e, err := t.read(key)
+	if err != nil {
 		return nil, component.Fatal(fault(err))
 	}
-	t.cache[e.key] = e
-	t.cached += len(key) + cap(e.value) + entryOverhead
+	t.cache.add(e)
+	t.cached += cap(e.data) + entryOverhead
 	return e, nil
+}
+
+func (t *Table) read(key []byte) (*entry, error) {
+	stored, closer, err := t.store.db.Get(t.stored(key))
+	if errors.Is(err, pebble.ErrNotFound) {
+		return newEntry(key, nil), nil
+	} else if err != nil {
+		return nil, err
+	}
+	value, expires := checkpoint.ParseValue(stored)
+	e := newEntry(key, value)
+	e.expires, e.written = expires, true
+	return e, closer.Close()
 }
 
 func (t *Table) live(value []byte, expires int64) []byte {
@@ -116,7 +117,7 @@ func (t *Table) Get(key []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.live(e.value, e.expires), nil
+	return t.live(e.value(), e.expires), nil
 }
 
 // Put copies a value.
@@ -125,10 +126,10 @@ func (t *Table) Put(key, value []byte, expires int64) error {
 		return fmt.Errorf("%w: a value has %d bytes, and may have %d", component.ErrStateLimit, len(value), component.MaxStateValueSize)
 	}
 	e, err := t.find(key)
-	if err != nil || len(value) == 0 && len(e.value) == 0 {
+	if err != nil || len(value) == 0 && len(e.value()) == 0 {
 		return err
 	}
-	size := len(e.key) + len(e.value) + len(value) + entryOverhead
+	size := len(e.data) + len(value) + entryOverhead
 	if t.undo.inputSize+size > maxInputSize {
 		return fmt.Errorf("%w: one input may write and overwrite %d bytes", component.ErrStateLimit, maxInputSize)
 	}
@@ -142,18 +143,19 @@ func (t *Table) Delete(key []byte) error { return t.Put(key, nil, 0) }
 
 func (t *Table) set(e *entry, value []byte, expires int64) {
 	if e.changed {
-		t.changedSize -= len(e.value)
+		t.changedSize -= len(e.data)
 	} else {
 		e.changed, t.changed = true, append(t.changed, e)
-		t.changedSize += len(e.key) + entryOverhead
+		t.changedSize += entryOverhead
 	}
 	if !e.unwritten {
 		e.unwritten, t.unwritten = true, append(t.unwritten, e)
 	}
-	t.cached -= cap(e.value)
-	e.value, e.expires = append(e.value[:0], value...), expires
-	t.cached += cap(e.value)
-	t.changedSize += len(value)
+	t.cached -= cap(e.data)
+	e.data, e.expires = e.key(), expires
+	e.data = append(e.data, value...)
+	t.cached += cap(e.data)
+	t.changedSize += len(e.data)
 }
 
 // Begin is component.State's.
@@ -161,7 +163,7 @@ func (t *Table) Begin(id component.ID) error {
 	if id != 0 && id == t.undo.input {
 		return nil
 	}
-	if t.Crowded() {
+	if t.crowded() {
 		if err := t.Commit(); err != nil {
 			return err
 		}
@@ -170,8 +172,19 @@ func (t *Table) Begin(id component.ID) error {
 	return nil
 }
 
-// Crowded says that Commit should not wait for the end of the call.
-func (t *Table) Crowded() bool { return t.cached > t.budget || t.undo.size > t.budget }
+// TryBegin is Begin, unless Commit or Checkpoint is due first.
+func (t *Table) TryBegin(id component.ID) bool {
+	if t.crowded() || t.Overdue() {
+		return false
+	}
+	if id == 0 || id != t.undo.input {
+		t.undo.begin(id)
+	}
+	return true
+}
+
+// crowded says that Commit should not wait for the end of the call.
+func (t *Table) crowded() bool { return t.cached > t.budget || t.undo.size > t.budget }
 
 // Commit makes every write final.
 func (t *Table) Commit() error {
@@ -183,7 +196,7 @@ func (t *Table) Commit() error {
 		return err
 	}
 	// Hot keys come back at one read each, which costs less than ranking them at every use.
-	clear(t.cache)
+	t.cache.clear()
 	t.last, t.cached = nil, 0
 	t.evictions++
 	return nil

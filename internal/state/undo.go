@@ -28,7 +28,7 @@ func (u *undoLog) begin(id component.ID) { u.input, u.inputFrom, u.inputSize = i
 
 func (u *undoLog) remember(e *entry, size int) {
 	u.writes = append(u.writes, overwrite{e, u.input, e.expires, len(u.values)})
-	u.values = append(u.values, e.value...)
+	u.values = append(u.values, e.value()...)
 	u.size, u.inputSize = u.size+size, u.inputSize+size
 }
 

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+
+	"github.com/zeebo/xxh3"
 )
 
 // AppendKey appends an array of the values of the named fields of t, such that
@@ -29,6 +31,19 @@ func AppendKey(dst, t []byte, fields []string) (key []byte, missing int) {
 		}
 	}
 	return dst, -1
+}
+
+// AppendHashedKey is AppendKey and KeyHash at once.
+func AppendHashedKey(dst, t []byte, fields []string) (key []byte, hash uint64, missing int) {
+	if len(fields) == 1 {
+		at := findField(t, fields[0])
+		if end := fixstrEnd(t, max(at, 0)); at > 0 && end != 0 {
+			return append(append(dst, codeFixArray+1), t[at:end]...), xxh3.Hash(t[at+1 : end]), -1
+		}
+	}
+	hash, _ = KeyHash(t, fields)
+	key, missing = AppendKey(dst, t, fields)
+	return key, hash, missing
 }
 
 // ValueSize is the size of the value that b starts with, or -1 if that is malformed.

@@ -32,7 +32,11 @@ func TestEqualValuesGiveOneKeyAndOthersDoNot(t *testing.T) {
 			if got := hex.EncodeToString(key); got != "91"+want || missing >= 0 || ValueSize(key) != len(key) {
 				t.Errorf("%s gives %s, want 91%s", encoding, got, want)
 			}
-			if hash, _ := KeyHash(message, []string{"k"}); i == 0 {
+			hash, _ := KeyHash(message, []string{"k"})
+			if both, itsHash, _ := AppendHashedKey(nil, message, []string{"k"}); string(both) != string(key) || itsHash != hash {
+				t.Errorf("%s gives %x and %#x at once, want %x and %#x", encoding, both, itsHash, key, hash)
+			}
+			if i == 0 {
 				first = hash
 			} else if hash != first {
 				t.Errorf("%s has one key with %s, and another task", encoding, encodings[0])

@@ -19,28 +19,22 @@ var errAllowanceSpent = errors.New("enough has been unpacked for now")
 // allowance bounds the memory of fetches, whose own limit is on compressed bytes.
 // The client fetches a batch that was not unpacked again.
 type allowance struct {
-	unpacker     kgo.Decompressor
+	unpacker     *unpacker
 	largestBatch int
 	spent        atomic.Int64
 }
 
-func newAllowance(workerMemory int64) (*allowance, error) {
-	a := &allowance{largestBatch: int(min(max(workerMemory/8, 1<<20), 1<<30))}
-	// Only a client makes a decompressor with a limit. This one never dials.
-	client, err := kgo.NewClient(kgo.MaxDecompressBatchBytes(a.largestBatch), kgo.DisableClientMetrics())
-	if err != nil {
-		return nil, err
-	}
-	defer client.Close()
-	a.unpacker = client.OptValue(kgo.WithDecompressor).(kgo.Decompressor)
-	return a, nil
+func newAllowance(workerMemory int64) (a *allowance, err error) {
+	a = &allowance{largestBatch: int(min(max(workerMemory/8, 1<<20), 1<<30))}
+	a.unpacker, err = newUnpacker(a.largestBatch)
+	return a, err
 }
 
 func (a *allowance) Decompress(packed []byte, codec kgo.CompressionCodecType) ([]byte, error) {
 	if a.spent.Load() >= pollAllowance {
 		return nil, errAllowanceSpent
 	}
-	return a.unpacker.Decompress(packed, codec)
+	return a.unpacker.unpack(packed, codec)
 }
 
 // OnFetchBatchRead is a hook of the client's.

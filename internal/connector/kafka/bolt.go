@@ -15,90 +15,118 @@ import (
 )
 
 const (
-	// shipmentSize keeps what is sent together within a broker's default limit on a batch.
-	shipmentSize = 768 << 10
-	// framingSize is more than the format adds to a record, or to a header.
-	framingSize = 24
+	// overlapSize is the least shipment that is left under way when a call ends. A smaller
+	// one means that the task keeps up, and holding its tuples would cost more than it saves.
+	overlapSize = 64 << 10
+	// longestHold is how long a shipment is under way before the task does nothing but wait for it.
+	longestHold = 100 * time.Millisecond
 )
 
-// bolt sends all that is queued and waits for the brokers, while the next batch
-// gathers. So it holds no tuple between calls, and the batches grow with the load.
+// bolt packs one shipment, and acks another, while the brokers have the one between.
+// They never have two: if they refused the first for one record, the second would
+// overtake the rest of it. Input gathers meanwhile, so shipments grow with the load.
 type bolt struct {
 	component.Stateless
 	ctx      context.Context
 	producer *producer
-	maker    *recordMaker
-	records  []kgo.Record
-	parcels  []parcel
+	// patience is short of message_timeout, which would charge held tuples for an outage.
+	// That clock stands still in a call.
+	patience time.Duration
+	overdue  *time.Timer
+
+	next, sent *shipment
+	// delivery is that of sent, or nil if nothing is under way.
+	delivery *delivery
+	due      time.Time
+	wake     func()
 }
 
-// parcel is a record, with the tuple that waits for it.
-type parcel struct {
-	id     component.ID
-	record *kgo.Record
-}
-
-func openBolt(ctx context.Context, config *setting.Config) (component.Bolt, error) {
+func openBolt(ctx context.Context, config *setting.Config, task component.Task) (component.Bolt, error) {
 	producer, err := newProducer(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	return &bolt{ctx: ctx, producer: producer, maker: newRecordMaker(config)}, nil
+	b := &bolt{
+		ctx: ctx, producer: producer, wake: task.Wake,
+		patience: min(longestHold, config.Topology.MessageTimeout/4), overdue: time.AfterFunc(time.Hour, task.Wake),
+		next: &shipment{maker: newRecordMaker(config)}, sent: &shipment{maker: newRecordMaker(config)},
+	}
+	b.overdue.Stop()
+	return b, nil
 }
 
 func (b *bolt) Execute(in *component.Input, out component.Output) error {
 	for next := 0; next < in.Len(); {
-		next = b.pack(in, next, out)
-		outage := b.ship(b.parcels, out)
-		if b.maker.reset(outage == nil); outage == nil {
+		next = b.next.pack(in, next, out)
+		outage := b.sendNext(out)
+		if outage == nil {
 			continue
 		}
-		b.records = nil
+		failAll(b.next.parcels, outage, out)
+		b.next.empty(true)
 		for reason := outage.Error(); next < in.Len(); next++ {
 			out.Fail(in.ID(next), component.Unavailable, reason)
 		}
 	}
+	if b.sent.size < overlapSize {
+		return b.Drain(out)
+	}
+	b.due = time.Now().Add(b.patience)
+	b.overdue.Reset(b.patience)
+	b.delivery.whenEnded(b.wake)
 	return b.ctx.Err()
 }
 
-// pack makes one shipment of the tuples from next on, and returns the first that it left.
-func (b *bolt) pack(in *component.Input, next int, out component.Output) int {
-	if most := min(in.Len()-next, shipmentSize/framingSize); len(b.records) < most {
-		b.records = make([]kgo.Record, most)
-	}
-	b.parcels = b.parcels[:0]
-	now, size := time.Now(), 0
-	for ; next < in.Len() && len(b.parcels) < len(b.records) && size < shipmentSize; next++ {
-		record := &b.records[len(b.parcels)]
-		*record = kgo.Record{Timestamp: now}
-		if err := b.maker.fill(record, in.Tuple(next)); err != nil {
-			out.Fail(in.ID(next), component.Reject, err.Error())
-			continue
+// sendNext settles the shipment that is under way, and sends the next unless that met an outage.
+func (b *bolt) sendNext(out component.Output) (outage error) {
+	if b.delivery != nil && !b.delivery.succeeded() {
+		if outage := b.settleSent(out); outage != nil {
+			return outage
 		}
-		b.parcels = append(b.parcels, parcel{in.ID(next), record})
-		size += sizeOf(record) + framingSize*(1+len(record.Headers))
 	}
-	return next
+	arrived := b.sent
+	b.sent, b.next = b.next, arrived
+	b.delivery = b.producer.send(b.sent.parcels)
+	for _, p := range arrived.parcels {
+		out.Ack(p.id)
+	}
+	arrived.empty(true)
+	return nil
 }
 
-func sizeOf(record *kgo.Record) int {
-	size := len(record.Key) + len(record.Value)
-	for _, header := range record.Headers {
-		size += len(header.Key) + len(header.Value)
+// Tick leaves a shipment alone while there is time to pack another.
+func (b *bolt) Tick(out component.Output) error {
+	if b.delivery != nil && !b.delivery.hasEnded() && time.Now().Before(b.due) {
+		return nil
 	}
-	return size
+	return b.Drain(out)
 }
 
-// ship settles every parcel, and returns the outage if there was one. A broker
+func (b *bolt) Drain(out component.Output) error {
+	if b.delivery != nil {
+		_ = b.settleSent(out) // Its tuples have been told.
+	}
+	return b.ctx.Err()
+}
+
+func (b *bolt) settleSent(out component.Output) (outage error) {
+	b.overdue.Stop()
+	outage = b.settle(b.delivery, out)
+	b.sent.empty(outage == nil)
+	b.delivery = nil
+	return outage
+}
+
+// settle gives every parcel its verdict, and returns the outage if there was one. A broker
 // refuses a whole batch for one record, so those are sent again in halves.
-func (b *bolt) ship(parcels []parcel, out component.Output) (outage error) {
-	failures, outage := b.producer.send(parcels)
+func (b *bolt) settle(d *delivery, out component.Output) (outage error) {
+	failures, outage := b.producer.await(d)
 	var suspects []parcel
-	for _, p := range parcels {
+	for _, p := range d.parcels {
 		switch err := failures[p.record]; {
 		case err == nil:
 			out.Ack(p.id)
-		case isRecordError(err) && len(parcels) > 1:
+		case isRecordError(err) && len(d.parcels) > 1:
 			suspects = append(suspects, p)
 		default:
 			cause, reason := b.judge(p.record, err)
@@ -108,14 +136,19 @@ func (b *bolt) ship(parcels []parcel, out component.Output) (outage error) {
 	middle := len(suspects) / 2
 	for _, half := range [][]parcel{suspects[:middle], suspects[middle:]} {
 		if outage != nil {
-			for _, p := range half {
-				out.Fail(p.id, component.Unavailable, outage.Error())
-			}
+			failAll(half, outage, out)
 		} else if len(half) > 0 {
-			outage = b.ship(half, out)
+			outage = b.settle(b.producer.send(half), out)
 		}
 	}
 	return outage
+}
+
+func failAll(parcels []parcel, outage error, out component.Output) {
+	reason := outage.Error()
+	for _, p := range parcels {
+		out.Fail(p.id, component.Unavailable, reason)
+	}
 }
 
 func isRecordError(err error) bool {
@@ -136,13 +169,16 @@ func (b *bolt) judge(record *kgo.Record, err error) (component.Cause, string) {
 		// Old brokers say this of a missing key. Otherwise it was damaged on the way.
 	case isRecordError(err), errors.Is(err, kerr.InvalidTopicException),
 		// A tuple may name any topic, so waiting for that one could hold up all the others for ever.
-		b.maker.topicField != "" && isAny(err, kerr.UnknownTopicOrPartition, kerr.TopicAuthorizationFailed):
+		b.sent.maker.topicField != "" && isAny(err, kerr.UnknownTopicOrPartition, kerr.TopicAuthorizationFailed):
 		return component.Reject, topicError(record.Topic, err).Error()
 	}
 	return component.Unavailable, topicError(record.Topic, err).Error()
 }
 
 func (b *bolt) Close() error {
-	b.producer.close()
+	b.overdue.Stop()
+	if b.producer.close(); b.delivery != nil {
+		<-b.delivery.flushed.Done()
+	}
 	return nil
 }

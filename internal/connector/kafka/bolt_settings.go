@@ -45,8 +45,10 @@ func defineBolt(config *setting.Config) (component.Definition, error) {
 		return component.Definition{}, err
 	}
 	return component.Definition{
-		Description:  component.Description{Kind: component.KindBolt, Bulk: true},
-		OpenBolt:     func(ctx context.Context, _ component.Task) (component.Bolt, error) { return openBolt(ctx, config) },
+		Description: component.Description{Kind: component.KindBolt, Bulk: true},
+		OpenBolt: func(ctx context.Context, task component.Task) (component.Bolt, error) {
+			return openBolt(ctx, config, task)
+		},
 		WholeBatches: true,
 	}, nil
 }

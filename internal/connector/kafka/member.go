@@ -61,7 +61,7 @@ func newMember(ctx context.Context, r *reader) (m *member, err error) {
 		kgo.OnPartitionsAssigned(m.assigned), kgo.OnOffsetsFetched(m.noteCommits), kgo.AdjustFetchOffsetsFn(m.begin),
 		kgo.OnPartitionsRevoked(m.revoked), kgo.OnPartitionsLost(m.lost),
 		kgo.FetchIsolationLevel(m.isolation()), kgo.KeepControlRecords(), kgo.FetchMaxWait(fetchWait), kgo.FetchMaxBytes(fetchSize),
-		kgo.WithDecompressor(m.allowance), kgo.WithHooks(m.allowance),
+		kgo.WithDecompressor(m.allowance), kgo.WithHooks(m.allowance), kgo.WithPools(m.allowance.unpacker),
 		kgo.RetryTimeoutFn(func(key int16) time.Duration {
 			if key == int16(kmsg.Heartbeat) || key == int16(kmsg.JoinGroup) || key == int16(kmsg.SyncGroup) {
 				return session

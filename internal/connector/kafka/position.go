@@ -67,7 +67,9 @@ func (r *pendingRecords) add(p *partition, before position) (id uint32) {
 		id = uint32(max(len(r.slots), 1))
 		r.slots = append(r.slots, make([]unsettled, int(id)+1-len(r.slots))...)
 	}
-	r.slots[id] = unsettled{before: before, partition: p, older: p.newest}
+	// A literal would be built and then copied, which waits for the last emit's writes.
+	slot := &r.slots[id]
+	slot.before, slot.partition, slot.older, slot.newer = before, p, p.newest, 0
 	if p.newest == 0 {
 		p.oldest = id
 	} else {

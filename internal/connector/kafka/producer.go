@@ -19,15 +19,16 @@ const (
 	maxTopics = 1024
 )
 
-// producer sends records, and knows the fate of each when it returns.
+// producer sends records, one delivery at a time, and learns the fate of each.
 type producer struct {
 	ctx        context.Context
 	connection *connection
 	timeout    time.Duration
 	// client is nil until it is needed.
-	client *kgo.Client
-	abort  context.CancelFunc
-	topics map[string]bool
+	client    *kgo.Client
+	clientCtx context.Context
+	abort     context.CancelFunc
+	topics    map[string]bool
 }
 
 func newProducer(ctx context.Context, config *setting.Config) (*producer, error) {
@@ -44,7 +45,7 @@ func (p *producer) open() (err error) {
 	p.client, err = p.connection.newClient(ctx,
 		kgo.RequiredAcks(kgo.AllISRAcks()), kgo.ManualFlushing(), kgo.MaxBufferedRecords(math.MaxInt32), kgo.UnknownTopicRetries(2),
 		kgo.ProducerBatchMaxBytes(largestRecord), kgo.ProducerBatchCompression(codecs[p.connection.config.Text("compression")]))
-	if p.abort, p.topics = abort, map[string]bool{}; err != nil {
+	if p.clientCtx, p.abort, p.topics = ctx, abort, map[string]bool{}; err != nil {
 		abort()
 	}
 	return err
@@ -58,80 +59,77 @@ func (p *producer) close() {
 	}
 }
 
-// receipts gathers the client's word on each record of one send.
-type receipts struct {
-	failures map[*kgo.Record]error
-	// owed is counted down by the client, which gives its word on one goroutine at a time.
-	owed int
-	done chan struct{}
-}
-
-func (r *receipts) take(record *kgo.Record, err error) {
-	if err != nil {
-		if r.failures == nil {
-			r.failures = map[*kgo.Record]error{}
-		}
-		r.failures[record] = err
-	}
-	if r.owed--; r.owed == 0 {
-		close(r.done)
-	}
-}
-
-// send returns the error of each record that the brokers have not acknowledged.
-// After an outage, the records must not be used again.
-func (p *producer) send(parcels []parcel) (failures map[*kgo.Record]error, outage error) {
+// send starts a delivery. The one before must have succeeded, or been awaited.
+func (p *producer) send(parcels []parcel) *delivery {
+	d := newDelivery(parcels)
 	if len(parcels) == 0 {
-		return nil, nil
+		d.end(nil)
+		return d
+	}
+	if len(p.topics) > maxTopics {
+		p.close()
 	}
 	if p.client == nil {
 		if err := p.open(); err != nil {
-			return allFailed(parcels, err), err
+			for _, parcel := range parcels {
+				d.take(parcel.record, err)
+			}
+			d.end(err)
+			return d
 		}
 	}
-	r := &receipts{owed: len(parcels), done: make(chan struct{})}
-	take, topic := r.take, ""
+	client, take, topic := p.client, d.take, ""
 	for _, parcel := range parcels {
 		if parcel.record.Topic != topic {
 			topic = parcel.record.Topic
 			p.topics[topic] = true
 		}
-		p.client.Produce(context.Background(), parcel.record, take)
+		client.Produce(context.Background(), parcel.record, take)
 	}
-	ctx, cancel := context.WithTimeout(p.ctx, p.timeout)
-	defer cancel()
-	if err := p.client.Flush(ctx); err != nil {
-		outage = p.connection.explain(err)
-		return p.giveUp(parcels, r, outage), outage
+	ctx, cancel := context.WithTimeout(p.clientCtx, p.timeout)
+	go func() {
+		defer cancel()
+		d.end(p.connection.explain(client.Flush(ctx)))
+	}()
+	return d
+}
+
+// await returns the error of each record that the brokers have not acknowledged.
+// After an outage, the records must not be used again.
+func (p *producer) await(d *delivery) (failures map[*kgo.Record]error, outage error) {
+	if d.succeeded() {
+		return nil, nil
 	}
-	<-r.done
-	stale := len(p.topics) > maxTopics
-	for record, err := range r.failures {
-		r.failures[record] = p.connection.explain(err)
+	if d.outage != nil {
+		return p.giveUp(d), d.outage
+	}
+	stale := false
+	for record, err := range d.failures {
+		d.failures[record] = p.connection.explain(err)
 		// A client keeps to the topic, and the producer's id, that it first had.
 		stale = stale || !isRecordError(err) && !errors.Is(err, kerr.UnknownTopicOrPartition)
 	}
 	if stale {
 		p.close()
 	}
-	return r.failures, nil
+	return d.failures, nil
 }
 
 // giveUp closes the client, since an idempotent one never drops a record that
 // it has sent, and would deliver each again for every replay.
-func (p *producer) giveUp(parcels []parcel, r *receipts, outage error) map[*kgo.Record]error {
+func (p *producer) giveUp(d *delivery) map[*kgo.Record]error {
 	p.close()
 	select {
-	case <-r.done:
+	case <-d.answered:
 	case <-time.After(time.Second):
-		return allFailed(parcels, outage)
+		return allFailed(d.parcels, d.outage)
 	}
-	for record, err := range r.failures {
+	for record, err := range d.failures {
 		if !errors.As(err, new(*kerr.Error)) {
-			r.failures[record] = outage
+			d.failures[record] = d.outage
 		}
 	}
-	return r.failures
+	return d.failures
 }
 
 func allFailed(parcels []parcel, err error) map[*kgo.Record]error {

@@ -65,12 +65,10 @@ func (m *recordMaker) fill(record *kgo.Record, t []byte) (err error) {
 			return err
 		}
 	}
-	if m.encoder.IsTombstone(t) {
-		return nil
+	start, tombstone := len(m.data), false
+	if m.data, tombstone, err = m.encoder.AppendNullable(m.data, t); !tombstone {
+		record.Value = m.data[start:]
 	}
-	start := len(m.data)
-	m.data, err = m.encoder.Append(m.data, t)
-	record.Value = m.data[start:]
 	return err
 }
 

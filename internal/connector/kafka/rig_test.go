@@ -194,23 +194,47 @@ func (s *source) awaitLog(text string) {
 
 // sink is one task of a bolt.
 type sink struct {
-	t    testing.TB
-	bolt component.Bolt
+	t     testing.TB
+	bolt  component.Bolt
+	woken *atomic.Bool
 }
 
 func openBolt(t testing.TB, gate *grant.Gate, format string, args ...any) sink {
 	t.Helper()
-	bolt, err := define(t, gate, connectortest.BoltFile("kafka", "{"+fmt.Sprintf(format, args...)+"}")).OpenBolt(t.Context(), connectortest.Task())
+	task, woken := connectortest.Task(), new(atomic.Bool)
+	task.Wake = func() { woken.Store(true) }
+	bolt, err := define(t, gate, connectortest.BoltFile("kafka", "{"+fmt.Sprintf(format, args...)+"}")).OpenBolt(t.Context(), task)
 	must(t, err)
 	t.Cleanup(func() { must(t, bolt.Close()) })
-	return sink{t, bolt}
+	return sink{t, bolt, woken}
 }
 
-// write checks that each tuple is settled once, within the call.
+// give makes one call, whose ids start at first.
+func (s sink) give(out *connectortest.Output, first component.ID, objects ...string) {
+	s.t.Helper()
+	in := connectortest.Batch(s.t, objects...)
+	in.First = first
+	must(s.t, s.bolt.Execute(in, out))
+	clear(in.Data) // The engine uses it again.
+}
+
+// awaitVerdicts calls Tick only when the bolt asks, until that many tuples have settled in all.
+func (s sink) awaitVerdicts(out *connectortest.Output, count int) {
+	s.t.Helper()
+	connectortest.Await(s.t, fmt.Sprint(count, " verdicts"), func() bool {
+		if s.woken.Swap(false) {
+			must(s.t, s.bolt.Tick(out))
+		}
+		return len(out.Acked)+len(out.Fails) >= count
+	})
+}
+
+// write checks that each tuple is settled once.
 func (s sink) write(objects ...string) *connectortest.Output {
 	s.t.Helper()
 	out := new(connectortest.Output)
-	must(s.t, s.bolt.Execute(connectortest.Batch(s.t, objects...), out))
+	s.give(out, 1, objects...)
+	must(s.t, s.bolt.Drain(out))
 	settled := slices.Clone(out.Acked)
 	for _, fail := range out.Fails {
 		settled = append(settled, fail.ID)

@@ -70,6 +70,10 @@ func (s *spout) emitRun(r run, out component.SpoutOutput) error {
 		}
 		p.read.offset++
 	}
+	// Each takes a memory barrier, which between emits would wait for the engine's writes.
+	for _, record := range r.records {
+		record.Recycle()
+	}
 	return nil
 }
 

@@ -297,6 +297,27 @@ func TestRecordsThatUnpackToMuchAreFetchedALittleAtATime(t *testing.T) {
 	}
 }
 
+func TestRecordsKeepTheirBytesWhileFetchesReuseMemory(t *testing.T) {
+	t.Parallel()
+	tp := newTopic(t, 1)
+	s := tp.spout(setup{}, "")
+	var want []string
+	for _, codec := range []string{"snappy", "gzip", "none", "lz4", "zstd"} {
+		sink := tp.bolt("compression: " + codec)
+		for _, count := range []int{3000, 3000, 1, 2900, 40, 3000} {
+			values := numbers(len(want), len(want)+count)
+			sink.writeAll(values...)
+			want = append(want, values...)
+			// Part of a fetch is left waiting while the next is unpacked.
+			_, err := s.spout.Next(2000, s)
+			must(t, err)
+		}
+	}
+	if !slices.Equal(s.read(len(want)), want) {
+		t.Error("the spout read something else")
+	}
+}
+
 func liveHeap() int64 {
 	var stats runtime.MemStats
 	runtime.GC()

@@ -26,13 +26,34 @@ func NewEncoder(config *setting.Config) Encoder {
 // Append appends a tuple's value, which for a raw nil is nothing. An error is
 // the tuple's own, to be rejected, and dst is then returned at its old length.
 func (e Encoder) Append(dst, t []byte) ([]byte, error) {
-	value := t
-	if e.field != "" {
-		var ok bool
-		if value, ok = tuple.Field(t, e.field); !ok {
-			return dst, fmt.Errorf("the tuple has no field %q to send; emit one, or name another in value_field", e.field)
-		}
+	value, err := e.pick(t)
+	if err != nil {
+		return dst, err
 	}
+	return e.encode(dst, value)
+}
+
+// AppendNullable is Append for a broker that has tombstones. If the field to send is nil, it appends nothing and says so.
+func (e Encoder) AppendNullable(dst, t []byte) (_ []byte, tombstone bool, err error) {
+	value, err := e.pick(t)
+	if err != nil || tuple.IsNil(value) {
+		return dst, err == nil, err
+	}
+	dst, err = e.encode(dst, value)
+	return dst, false, err
+}
+
+func (e Encoder) pick(t []byte) ([]byte, error) {
+	if e.field == "" {
+		return t, nil
+	}
+	if value, ok := tuple.Field(t, e.field); ok {
+		return value, nil
+	}
+	return nil, fmt.Errorf("the tuple has no field %q to send; emit one, or name another in value_field", e.field)
+}
+
+func (e Encoder) encode(dst, value []byte) ([]byte, error) {
 	switch e.format {
 	case formatMsgpack:
 		return append(dst, value...), nil
@@ -48,13 +69,4 @@ func (e Encoder) Append(dst, t []byte) ([]byte, error) {
 		return dst, fmt.Errorf("cannot write the tuple as JSON: %w", err)
 	}
 	return dst, nil
-}
-
-// IsTombstone reports whether the field to send is nil.
-func (e Encoder) IsTombstone(t []byte) bool {
-	if e.field == "" {
-		return false
-	}
-	value, ok := tuple.Field(t, e.field)
-	return ok && tuple.IsNil(value)
 }

@@ -97,8 +97,15 @@ func TestEncode(t *testing.T) {
 		if err != nil {
 			got = append(got, err.Error()...)
 		}
-		if string(got) != ">"+want || encoder.IsTombstone(given) != (encoder.field == "none") {
+		if string(got) != ">"+want {
 			t.Errorf("%v gives %q, want %q", encoder, got, want)
+		}
+		got, tombstone, err := encoder.AppendNullable([]byte(">"), given)
+		if err != nil {
+			got = append(got, err.Error()...)
+		}
+		if string(got) != ">"+want || tombstone != (encoder.field == "none") {
+			t.Errorf("%v gives %q and %v where there are tombstones, want %q", encoder, got, tombstone, want)
 		}
 	}
 }

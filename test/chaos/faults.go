@@ -20,6 +20,8 @@ var errMissed = errors.New("missed")
 type blow struct {
 	*trial
 	random *rand.Rand
+	// again says that an earlier try has missed.
+	again bool
 	// target is for the log, and lift ends a fault that lasts.
 	target string
 	lift   func() error
@@ -178,13 +180,19 @@ func upgradeNeighbour(ctx context.Context, b *blow) error {
 	return b.order(ctx, "deploy", "neighbour.yaml", fmt.Sprint("--set=spouts.numbers.config.rate=", 1+b.random.IntN(5)))
 }
 
-// order does not wait for the change, so that other faults can fall in the middle of it.
+// order lands when its change is done. Other faults fall in the middle of it, and may make it fail.
 func (b *blow) order(ctx context.Context, args ...string) error {
-	const limit = 20 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, limit)
+	// A first try may supersede another order. A later one goes alone, or two could do so to each other for ever.
+	turn := b.ordering.RLocker()
+	if b.again {
+		turn = &b.ordering
+	}
+	turn.Lock()
+	defer turn.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, b.patience)
 	defer cancel()
 	b.target = fmt.Sprint(args[1:])
-	if _, err := b.cluster.Command(ctx, append(args, "--no-wait")...); err != nil {
+	if _, err := b.cluster.Command(ctx, args...); err != nil {
 		return fmt.Errorf("%w: %w", errMissed, err)
 	}
 	return nil

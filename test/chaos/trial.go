@@ -39,8 +39,9 @@ type trial struct {
 	fail context.CancelCauseFunc
 	log  *log.Logger
 
-	pauses rig.Pauses
-	missed atomic.Int64
+	pauses   rig.Pauses
+	ordering sync.RWMutex
+	missed   atomic.Int64
 
 	mu     sync.Mutex
 	landed []check.Fault
@@ -146,8 +147,8 @@ func (t *trial) strike(ctx context.Context, burst []step) error {
 // land tries a fault until it hits something, so that no kind can drop out of a run unseen.
 func (t *trial) land(ctx context.Context, s step) (*blow, error) {
 	random := rand.New(rand.NewPCG(s.seed, 0))
-	for start := time.Now(); ; {
-		b := &blow{trial: t, random: random}
+	for start, again := time.Now(), false; ; again = true {
+		b := &blow{trial: t, random: random, again: again}
 		err := s.kind.inject(ctx, b)
 		if !errors.Is(err, errMissed) {
 			return b, err

@@ -9,7 +9,7 @@ import (
 )
 
 // BenchmarkGuard reports guarded time over unguarded time, as the median of interleaved
-// rounds. The target is at most 1.4.
+// rounds. The target is at most 1.4. Go's is reshaped on both sides, so that the gain hides no cost.
 func BenchmarkGuard(b *testing.B) {
 	goGuest, loops := buildGoGuest(b), readFile(b, "testdata", "bytes.wasm")
 	h := newHost(b, wazero.NewRuntimeConfigCompiler())
@@ -24,7 +24,13 @@ func BenchmarkGuard(b *testing.B) {
 		{"ByteLoopSum", "sum", loops, 300},
 	} {
 		b.Run(w.name, func(b *testing.B) {
-			plain, checked := h.start(b, w.module), h.start(b, guarded(b, w.module))
+			m, err := parse(w.module)
+			must(b, err)
+			unguarded := w.module
+			if m.builtByGo {
+				unguarded = m.encodeReshaped()
+			}
+			plain, checked := h.start(b, unguarded), h.start(b, guarded(b, w.module))
 			var ratios []float64
 			var total time.Duration
 			h.yields = 0

@@ -27,7 +27,7 @@ func BenchmarkGuard(b *testing.B) {
 			m, err := parse(w.module)
 			must(b, err)
 			unguarded := w.module
-			if m.builtByGo {
+			if m.goVersion != "" {
 				unguarded = m.encodeReshaped()
 			}
 			plain, checked := h.start(b, unguarded), h.start(b, guarded(b, w.module))

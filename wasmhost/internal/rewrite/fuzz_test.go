@@ -11,6 +11,7 @@ import (
 func FuzzGuard(f *testing.F) {
 	f.Add([]byte(header))
 	f.Add(functions(1, body(1<<23)))
+	f.Add(goProgram(goLoop))
 	f.Add(readFile(f, "testdata", "unruly.wasm"))
 	f.Add(readFile(f, "testdata", "bytes.wasm"))
 	spec := filepath.Join(specDirectory(f), "v2", "testdata")

@@ -14,8 +14,8 @@ type module struct {
 	tableMaximums   []uint32
 	globals         int
 	mutableGlobals  int
-	hasVectorValues bool // v128 is in some type or global
-	builtByGo       bool
+	hasVectorValues bool   // v128 is in some type or global
+	goVersion       string // empty unless Go built it
 	functions       []function
 
 	referenced map[uint32]bool // functions that code names by ref.func; each becomes a global
@@ -52,8 +52,8 @@ func (m *module) readSection(id byte, r *reader) {
 		switch r.name() {
 		case "name":
 			m.names = *r
-		case "go:buildid":
-			m.builtByGo = true
+		case "producers":
+			m.goVersion = goVersion(*r)
 		}
 		r.pos = len(r.data)
 	case sectionType:

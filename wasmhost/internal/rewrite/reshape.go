@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"context"
+	"go/version"
 	"regexp"
 )
 
@@ -16,6 +17,11 @@ import (
 // It relies on Go's conventions for the result to compute the same, and on nothing for safety:
 // the result is parsed, validated and guarded like any other module.
 
+// reshapedGo is the release whose runtime is known to keep those conventions. The code alone does not
+// tell: Go 1.24 writes much the same, but shrinks a stack under calls that it has not unwound.
+// Before adding a release, read isShrinkStackSafe, recovery and cmd/internal/obj/wasm in it.
+const reshapedGo = "go1.26"
+
 // The variables that Go gives a fixed place.
 const (
 	globalSP = 0
@@ -28,6 +34,8 @@ const (
 	maxReshapedBytes  = 256 << 10
 	maxReshapedLocals = 64
 	maxLoopDepth      = 16
+	// maxStatementLength is in instructions. It bounds the recursion over an expression.
+	maxStatementLength = 4096
 	// maxGoFrame is below the address of any stack, so the bottom of a frame never wraps.
 	maxGoFrame = 4096
 )
@@ -35,9 +43,23 @@ const (
 // goFatal matches the functions of Go's runtime that never return.
 var goFatal = regexp.MustCompile(`^runtime\.(gopanic|throw|fatal|goPanic(Index|Slice)\w*|panic(divide|shift|wrap|rangestate|(dottype|unsafe|makeslice)\w+))$`)
 
+// goVersion reads the producers section. Damage there may invalidate nothing, so r is a copy.
+func goVersion(r reader) (found string) {
+	const maxEntries = 100
+	r.each("producer fields", maxEntries, func() {
+		field := r.name()
+		r.each("producers", maxEntries, func() {
+			if name, v := r.name(), r.name(); field == "language" && name == "Go" {
+				found = v
+			}
+		})
+	})
+	return found
+}
+
 // reshaped returns a faster form of a module that Go built, or else the module itself.
 func (m *module) reshaped() *module {
-	if !m.builtByGo {
+	if version.Lang(m.goVersion) != reshapedGo {
 		return m
 	}
 	binary := m.encodeReshaped()
@@ -51,12 +73,14 @@ func (m *module) reshaped() *module {
 
 func (m *module) encodeReshaped() []byte {
 	fatal := m.functionsNamed(goFatal)
+	// Real code hardly grows, but a module of nothing but short copies would grow twentyfold.
+	room := 2*len(m.sections[sectionCode].payload()) + maxReshapedBytes
 	var bodies code
 	bodies.u32(uint32(len(m.functions)))
 	for i := range m.functions {
 		f := &m.functions[i]
 		body, ok := m.reshape(f, m.typeOf(uint32(m.importedFuncs+i)), fatal)
-		if !ok {
+		if !ok || len(bodies)+len(body) > room {
 			body = f.body.data[f.declarations.pos:]
 		}
 		bodies.sized(body)

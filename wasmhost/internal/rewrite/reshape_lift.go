@@ -20,6 +20,7 @@ type lifter struct {
 	current            *run
 	rejoin             *run // inside an if: what follows it
 	operands           []*expression
+	length             int // of the statement so far
 	// target reads the spare local, where the callee of an indirect call waits for the push.
 	target *expression
 	fatal  map[uint32]bool // functions that never return
@@ -166,6 +167,12 @@ func (l *lifter) signature() (operands int, result, ok bool) {
 }
 
 func (l *lifter) step() bool {
+	if len(l.operands) == 0 {
+		l.length = 0
+	}
+	if l.length++; l.length > maxStatementLength {
+		return false
+	}
 	n, result, ok := l.signature()
 	rest := len(l.operands) - n
 	if !ok || rest < 0 || !result && rest > 0 && (rest > 1 || l.operands[0] != l.target || l.in.op != opI64Store) {
@@ -174,8 +181,8 @@ func (l *lifter) step() bool {
 	in := &l.in
 	e := &expression{op: in.op, index: in.index, value: in.value, original: l.r.since(in.start), operands: slices.Clone(l.operands[rest:])}
 	l.operands = l.operands[:rest]
-	// Only a branch or a return may take the result of a Go function: anything else hides a pop.
-	if e.op != opBrIf && e.op != opIf && e.op != opReturn && slices.ContainsFunc(e.operands, l.callsGo) {
+	// Only the branch to $unwind or a return may take the result of a Go function: anything else hides a pop.
+	if e.op != opBrIf && e.op != opReturn && slices.ContainsFunc(e.operands, l.callsGo) {
 		return false
 	}
 	if e.isCall() && !l.acceptReload() {
@@ -220,7 +227,8 @@ func (l *lifter) hold(set *expression) bool {
 }
 
 func (l *lifter) moveStack(to *expression) bool {
-	if to.op != opStack32 || len(l.operands) > 1 || !l.accept(opGlobalSet, globalSP) {
+	// A move in the dead code after a jump would count towards the jump's target.
+	if to.op != opStack32 || l.current.next != nil || len(l.operands) > 1 || !l.accept(opGlobalSet, globalSP) {
 		return false
 	}
 	if len(l.operands) == 1 {
@@ -281,7 +289,7 @@ func (l *lifter) end() {
 
 func (l *lifter) branch(e *expression) bool {
 	r, condition := l.current, e.operands[0]
-	if l.rejoin != nil || r.ended || e.original[1] != typeEmpty || l.callsGo(condition) && !l.pop() {
+	if l.rejoin != nil || r.ended || e.original[1] != typeEmpty {
 		return false
 	}
 	l.rejoin = l.newRun()
@@ -308,7 +316,7 @@ func (l *lifter) pop() bool {
 	r.moved += returnAddressBytes
 	pushed := r.pushed
 	r.pushed = false
-	return pushed
+	return pushed && r.next == nil
 }
 
 // call takes the branch to $unwind that follows a call.

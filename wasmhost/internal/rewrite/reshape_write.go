@@ -3,7 +3,8 @@ package rewrite
 import "slices"
 
 // localFrame takes the place of localSP. It holds the bottom of the frame from start to end,
-// since a Go stack moves only while its goroutine's calls are unwound.
+// since a Go stack moves only while its goroutine's calls are unwound. That would not hold if
+// an import called back into the guest, and none does.
 const localFrame = localSP
 
 // goWriter writes a reshaped function.

@@ -100,12 +100,17 @@ func (r *Reader) Next() (Kind, []byte, error) {
 	if size > maxPayload {
 		return 0, nil, tooLarge(size)
 	}
-	payload := slices.Grow(r.buffer[:0], size)[:size]
+	// Room is made as the bytes come, so that a header alone cannot take memory.
+	payload := r.buffer[:0]
+	for have := 0; have < size; have = len(payload) {
+		more := min(size-have, max(3*have, keptBuffer))
+		payload = slices.Grow(payload, more)[:have+more]
+		if err := r.fill(payload[have:]); err != nil {
+			return 0, nil, err
+		}
+	}
 	if cap(payload) <= keptBuffer {
 		r.buffer = payload
-	}
-	if err := r.fill(payload); err != nil {
-		return 0, nil, err
 	}
 	return Kind(r.header[1]), payload, nil
 }

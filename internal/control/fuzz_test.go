@@ -2,6 +2,10 @@ package control
 
 import (
 	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+	"runtime"
 	"testing"
 )
 
@@ -26,4 +30,22 @@ func FuzzFrames(f *testing.F) {
 			t.Fatalf("%q was read as %q", stream, &again)
 		}
 	})
+}
+
+func TestMemoryFollowsTheBytesThatComeAndNotTheSizeThatIsClaimed(t *testing.T) {
+	sent := bytes.Repeat([]byte("0123456789"), 100_000)
+	frame := func(size int) io.Reader {
+		return bytes.NewReader(append(binary.LittleEndian.AppendUint32([]byte{version, byte(KindCall)}, uint32(size)), sent...))
+	}
+	if _, payload, err := NewReader(frame(len(sent))).Next(); err != nil || !bytes.Equal(payload, sent) {
+		t.Errorf("a whole message gave %d bytes and %v", len(payload), err)
+	}
+	var before, after runtime.MemStats
+	cutShort := NewReader(frame(maxPayload))
+	runtime.ReadMemStats(&before)
+	_, _, err := cutShort.Next()
+	runtime.ReadMemStats(&after)
+	if took := after.TotalAlloc - before.TotalAlloc; !errors.Is(err, io.EOF) || took > 16*uint64(len(sent)) {
+		t.Errorf("one that was cut short took %d bytes, and gave %v", took, err)
+	}
 }

@@ -2,6 +2,11 @@
 
 package main
 
+import (
+	"maps"
+	"slices"
+)
+
 // usualCandidates is how many of a peer's settings are tried without -thorough.
 const usualCandidates = 3
 
@@ -23,12 +28,16 @@ func candidates(name string, j job) []settings {
 	default:
 		return []settings{{"parallelism": j.Workers}}
 	}
-	all := make([]settings, len(list))
-	for i, own := range list {
-		all[i] = common.with(settings{"parallelism": j.Workers}).with(own)
+	var all []settings
+	for _, own := range list {
+		candidate := common.with(settings{"parallelism": j.Workers}).with(own)
 		if name == nameStorm && j.Workers > 1 {
 			// Nothing flushes the batch that Netty's thread is filling, so the last messages would time out.
-			all[i]["topology.producer.batch.size"] = 1
+			candidate["topology.producer.batch.size"] = 1
+		}
+		// On two workers some come out alike, and would use up a peer's few tries.
+		if !slices.ContainsFunc(all, func(earlier settings) bool { return maps.Equal(earlier, candidate) }) {
+			all = append(all, candidate)
 		}
 	}
 	return all

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,6 +29,8 @@ type options struct {
 	// runArgs follow the flags, and go to `shamal run`.
 	runArgs []string
 }
+
+var setsAckers = regexp.MustCompile(`^(--set=)?ackers=`)
 
 func readOptions(args []string) (*options, error) {
 	dir, err := os.Getwd()
@@ -65,6 +68,10 @@ func readOptions(args []string) (*options, error) {
 		o.workloads = append(o.workloads, workloadWords)
 	}
 	o.runArgs = flags.Args()
+	// With no ackers the report counts every message as acked, so nothing later would notice.
+	if slices.ContainsFunc(o.runArgs, setsAckers.MatchString) {
+		return nil, errors.New("ackers cannot be set, since the figures are reported as acked; word count has an unacked row")
+	}
 	o.out, o.chart = cmp.Or(o.out, o.root.path("out", "results.json")), cmp.Or(o.chart, o.root.path("out", "chart.svg"))
 	if err := os.MkdirAll(o.root.path("out"), 0o755); err != nil {
 		return nil, err

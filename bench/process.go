@@ -68,8 +68,8 @@ func children(pid int) (pids []int) {
 	return pids
 }
 
-// waitWithPeak waits for a started command, and adds up its peak resident memory and its children's.
-func waitWithPeak(cmd *exec.Cmd) (total int64, _ error) {
+// waitWithPeaks waits for a started command, and gives its peak resident memory and its children's, by pid.
+func waitWithPeaks(cmd *exec.Cmd) (map[int]int64, error) {
 	ended := make(chan error)
 	go func() { ended <- cmd.Wait() }()
 	look := time.NewTicker(25 * time.Millisecond)
@@ -79,13 +79,12 @@ func waitWithPeak(cmd *exec.Cmd) (total int64, _ error) {
 		for _, pid := range append(children(cmd.Process.Pid), cmd.Process.Pid) {
 			// The latest reading counts, since a child shows its parent's memory until it has run exec.
 			if peak := peakResident(pid); peak > 0 {
-				total += peak - peaks[pid]
 				peaks[pid] = peak
 			}
 		}
 		select {
 		case err := <-ended:
-			return total, err
+			return peaks, err
 		case <-look.C:
 		}
 	}

@@ -116,6 +116,9 @@ func (r *row) summarise() {
 	}
 }
 
+// notWarm says that the JIT was still at work in the rounds, so that the figures may be unfair to a peer.
+func (r *row) notWarm() bool { return r.JITShare != nil && r.JITShare.Median > 2*warmJIT }
+
 // leastPeak leaves out what a JVM's heap grew by while other settings were tried.
 func (r *row) leastPeak() *spread {
 	if r.PeakMiB != nil && r.FirstPass.PeakMiB < r.PeakMiB.Median {
@@ -150,10 +153,11 @@ func (r *results) find(workload, contender string, workers int, variant string) 
 
 // target is a ratio that the project aims at.
 type target struct {
-	Measure string   `json:"measure"`
-	Ratio   *float64 `json:"ratio"`
-	AtLeast float64  `json:"at_least,omitempty"`
-	AtMost  float64  `json:"at_most,omitempty"`
+	Measure     string   `json:"measure"`
+	Ratio       *float64 `json:"ratio"`
+	AtLeast     float64  `json:"at_least,omitempty"`
+	AtMost      float64  `json:"at_most,omitempty"`
+	PeerNotWarm bool     `json:"peer_not_warm,omitempty"`
 }
 
 func (t target) met() bool {
@@ -166,7 +170,7 @@ const flatMemory = 1.1
 // compare works out the ratios from the rows.
 func (r *results) compare() {
 	words := func(contender, variant string) *row { return r.find(workloadWords, contender, 1, variant) }
-	p99 := func(contender string) *spread { return r.find(workloadLatency, contender, 1, variantHalf).P99Millis }
+	paced := func(contender string) *row { return r.find(workloadLatency, contender, 1, variantHalf) }
 	scaled := func(variant string) *row { return r.find(workloadScaling, nameRust, 1, variant) }
 	rust, storm, w := words(nameRust, ""), words(nameStorm, ""), &r.WordCount
 	w.RustVsStorm = ratio(rust.PerSecond, storm.PerSecond)
@@ -174,12 +178,12 @@ func (r *results) compare() {
 	w.RustVsFlink = ratio(rust.PerSecond, words(nameFlink, "").PerSecond)
 	w.AckedVsUnacked = ratio(rust.PerSecond, words(nameRust, variantUnacked).PerSecond)
 	r.Targets = []target{
-		{Measure: "Word count, Rust guests against Storm with acks", Ratio: w.RustVsStorm, AtLeast: 5},
-		{Measure: "Word count, Go guests against Storm with acks", Ratio: w.GoVsStorm, AtLeast: 1.5},
-		{Measure: "Word count, Rust guests against Flink", Ratio: w.RustVsFlink, AtLeast: 1},
+		{Measure: "Word count, Rust guests against Storm with acks", Ratio: w.RustVsStorm, AtLeast: 5, PeerNotWarm: storm.notWarm()},
+		{Measure: "Word count, Go guests against Storm with acks", Ratio: w.GoVsStorm, AtLeast: 1.5, PeerNotWarm: storm.notWarm()},
+		{Measure: "Word count, Rust guests against Flink", Ratio: w.RustVsFlink, AtLeast: 1, PeerNotWarm: words(nameFlink, "").notWarm()},
 		{Measure: "Acked against unacked", Ratio: w.AckedVsUnacked, AtLeast: 0.8},
 		{Measure: "2 workers over TCP against 1 worker", Ratio: ratio(r.find(workloadWords, nameRust, 2, variantBeside).PerSecond, rust.PerSecond), AtLeast: 0.7},
-		{Measure: "p99 latency against Storm's, at half of its top rate", Ratio: ratio(p99(nameRust), p99(nameStorm)), AtMost: 0.5},
+		{Measure: "p99 latency against Storm's, at half of its top rate", Ratio: ratio(paced(nameRust).P99Millis, paced(nameStorm).P99Millis), AtMost: 0.5, PeerNotWarm: paced(nameStorm).notWarm()},
 		{Measure: "Peak memory against Storm's", Ratio: ratio(rust.PeakMiB, storm.leastPeak()), AtMost: 0.2},
 		{Measure: "Start to first tuple against Storm's", Ratio: ratio(rust.StartSeconds, storm.StartSeconds), AtMost: 0.1},
 		{Measure: "Time with ten times the input", Ratio: ratio(scaled(variantInput).Seconds, scaled(variantWords).Seconds), AtMost: 10},

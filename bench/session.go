@@ -129,9 +129,9 @@ func (s *session) enter(l label, j job, in *input) *entry {
 		return e
 	}
 	e.candidates = e.candidates[:min(len(e.candidates), usualCandidates)]
-	// Every change of settings costs Storm a new topology, so it keeps what won its first race of the kind.
+	// Every change of settings costs Storm a new topology, so it keeps what won at the same rate and workers.
 	tuned := slices.IndexFunc(s.results.Rows, func(r *row) bool {
-		return (r.Rate > 0) == (j.Rate > 0) && r.Contender == nameStorm && r.Missing == ""
+		return r.Rate == j.Rate && r.Workers == j.Workers && r.Contender == nameStorm && r.Missing == ""
 	})
 	if l.Contender == nameStorm && tuned >= 0 {
 		e.candidates = e.candidates[s.results.Rows[tuned].Choice:][:1]

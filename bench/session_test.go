@@ -102,6 +102,56 @@ func TestAPeerWithAWrongCountHasNoFigure(t *testing.T) {
 	}
 }
 
+func TestARunThatWasNotAsAskedIsRefused(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "report.json")
+	if err := os.WriteFile(file, []byte(`{"workers":[{"pid":7}],"spouts":{"lines":{"acked":5}}}`), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	measured := map[int]int64{6: 1, 7: 1}
+	if err := checkReport(file, job{Workers: 1, Messages: 5}, measured); err != nil {
+		t.Error(err)
+	}
+	for want, err := range map[string]error{
+		"only 5 of 6":               checkReport(file, job{Workers: 1, Messages: 6}, measured),
+		"should on 2":               checkReport(file, job{Workers: 2, Messages: 5}, measured),
+		"worker 7 was not measured": checkReport(file, job{Workers: 1, Messages: 5}, map[int]int64{6: 1}),
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want a refusal that says: %s", err, want)
+		}
+	}
+}
+
+func TestAckingCannotBeTurnedOffBehindTheFigures(t *testing.T) {
+	t.Chdir("..")
+	for _, args := range []string{"-- --set ackers=0", "-- --set=ackers=0"} {
+		if _, err := readOptions(strings.Fields(args)); err == nil || !strings.Contains(err.Error(), "ackers cannot be set") {
+			t.Errorf("%s: got %v", args, err)
+		}
+	}
+}
+
+func TestAPeerTriesThreeSettingsForEachRateAndNumberOfWorkers(t *testing.T) {
+	s := smallSession(t)
+	tries := func(name string, j job) []settings {
+		return s.enter(label{Contender: name}, j, new(input)).candidates
+	}
+	s.results.Rows = []*row{
+		{label: label{Contender: nameStorm, Workers: 1}, Choice: 1},
+		{label: label{Contender: nameStorm, Workers: 1}, Choice: 2, Rate: 50_000},
+	}
+	if kept := tries(nameStorm, job{Workers: 1}); len(kept) != 1 || !maps.Equal(kept[0], candidates(nameStorm, job{Workers: 1})[1]) {
+		t.Errorf("for another workload Storm tries %v", kept)
+	}
+	for _, name := range []string{nameStorm, nameFlink} {
+		for _, j := range []job{{Workers: 2}, {Workers: 1, Rate: 2000}} {
+			if got := tries(name, j); len(got) != 3 || maps.Equal(got[0], got[1]) || maps.Equal(got[1], got[2]) || maps.Equal(got[0], got[2]) {
+				t.Errorf("for %+v, %s tries %v", j, name, got)
+			}
+		}
+	}
+}
+
 func TestRatiosComeFromTheRightRows(t *testing.T) {
 	var r results
 	for l, perSecond := range map[label]float64{
@@ -122,5 +172,19 @@ func TestRatiosComeFromTheRightRows(t *testing.T) {
 	}
 	if got := *r.Targets[4].Ratio; got != 0.5 {
 		t.Errorf("2 workers against 1 is %v, want 0.5", got)
+	}
+}
+
+func TestARatioAgainstAColdPeerSaysSo(t *testing.T) {
+	var r results
+	for name, jit := range map[string]float64{nameRust: 0, nameStorm: 0.02, nameFlink: 0.3} {
+		pass := sample{PerSecond: 10, JITShare: jit}
+		measured := &row{label: label{workloadWords, name, 1, ""}, FirstPass: &pass, Rounds: []sample{pass}}
+		measured.summarise()
+		r.Rows = append(r.Rows, measured)
+	}
+	r.compare()
+	if printed := tables(&r); !strings.Contains(printed, "Flink | 1×, **peer not warm**") || strings.Count(printed, "peer not warm") != 1 {
+		t.Errorf("the tables are:\n%s", printed)
 	}
 }

@@ -33,22 +33,25 @@ func (s *shamal) run(ctx context.Context, j job) (outcome, error) {
 	cmd := command(ctx, s.binary, append([]string{"run", file, "--report", reportFile, "--cache-dir", filepath.Join(s.dir, "cache")}, s.args...)...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	o := outcome{launched: time.Now(), Counts: counts{}}
-	err := cmd.Start()
-	if err == nil {
-		o.peakBytes, err = waitWithPeak(cmd)
+	if err := cmd.Start(); err != nil {
+		return o, err
 	}
+	peaks, err := waitWithPeaks(cmd)
 	if err != nil {
 		return o, fmt.Errorf("%w\n%s", err, &stderr)
 	}
+	for _, peak := range peaks {
+		o.peakBytes += peak
+	}
 	o.CPUSeconds = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
-	if err := checkReport(reportFile, j); err != nil {
+	if err := checkReport(reportFile, j, peaks); err != nil {
 		return o, err
 	}
 	return o, o.readOutput(stdout.Bytes())
 }
 
 // checkReport refuses a run that was not as the job says, whatever its output.
-func checkReport(path string, j job) error {
+func checkReport(path string, j job, peaks map[int]int64) error {
 	var r report.Report
 	text, err := os.ReadFile(path)
 	if err == nil {
@@ -57,12 +60,16 @@ func checkReport(path string, j job) error {
 	if err != nil {
 		return err
 	}
-	lines := r.Spouts["lines"]
-	if _, unacked := j.Settings["ackers"]; !unacked && lines.Acked < j.Messages {
-		return fmt.Errorf("only %d of %d messages were acked", lines.Acked, j.Messages)
+	if settled := r.Spouts["lines"].Acked; settled < j.Messages {
+		return fmt.Errorf("only %d of %d messages were settled", settled, j.Messages)
 	}
 	if len(r.Workers) != j.Workers {
 		return fmt.Errorf("it ran on %d workers, and should on %d", len(r.Workers), j.Workers)
+	}
+	for _, w := range r.Workers {
+		if peaks[w.PID] == 0 {
+			return fmt.Errorf("the memory of worker %d was not measured: the kernel must list a process's children in /proc", w.PID)
+		}
 	}
 	return nil
 }

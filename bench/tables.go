@@ -61,6 +61,9 @@ func tables(r *results) string {
 			if measured = fmt.Sprintf("%.3g×", *t.Ratio); !t.met() {
 				measured += ", **a miss**"
 			}
+			if t.PeerNotWarm {
+				measured += ", **peer not warm**"
+			}
 		}
 		m.line(t.Measure, measured, goal)
 	}
@@ -118,7 +121,7 @@ func jit(r *row) string {
 	if r.Contender != nameStorm && r.Contender != nameFlink {
 		return ""
 	}
-	if r.JITShare.Median > 2*warmJIT {
+	if r.notWarm() {
 		return percent(r.JITShare.Median) + ", **not warm**"
 	}
 	return percent(r.JITShare.Median)

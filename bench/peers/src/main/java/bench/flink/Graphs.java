@@ -11,6 +11,7 @@ import java.io.Serializable;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.concurrent.Semaphore;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.typeinfo.Types;
@@ -24,11 +25,13 @@ import org.apache.flink.util.Collector;
 
 /** The workloads as Flink jobs. Operators chain wherever Flink lets them. */
 final class Graphs {
+  private static final Semaphore OPENED = new Semaphore(0);
+
   private Graphs() {}
 
   static void build(StreamExecutionEnvironment env, Peer.Job job) {
-    DataStream<String> lines = env.addSource(new Lines());
     int width = job.setting("parallelism");
+    DataStream<String> lines = env.addSource(new Lines(job.shape().equals("hops") ? 1 : width));
     // One first step is chained to the source, so that lines are not serialised.
     int first = Boolean.TRUE.equals(job.settings().get("chain-source")) ? 1 : width;
     env.setParallelism(width);
@@ -79,8 +82,15 @@ final class Graphs {
 
   /** Reads as Storm's spout does. Nothing checkpoints, so it takes no lock. */
   private static final class Lines implements SourceFunction<String> {
+    private final int counters;
+
+    Lines(int counters) {
+      this.counters = counters;
+    }
+
     @Override
-    public void run(SourceContext<String> out) throws IOException {
+    public void run(SourceContext<String> out) throws IOException, InterruptedException {
+      OPENED.acquire(counters); // Deploying the job's other tasks must not be timed.
       Pass pass = Pass.current();
       try (BufferedReader file = Files.newBufferedReader(Path.of(pass.job.input()))) {
         pass.begin();
@@ -110,6 +120,7 @@ final class Graphs {
     @Override
     public void open(OpenContext task) {
       tally = new Tally();
+      OPENED.release();
     }
 
     @Override

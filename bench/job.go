@@ -53,8 +53,9 @@ type outcome struct {
 	Latencies []float64 `json:"latencies"`
 
 	// launched is zero unless a process was started for this job.
-	launched  time.Time
-	peakBytes int64
+	launched time.Time
+	// sharedBytes is the part of peakBytes that counts a page again.
+	peakBytes, sharedBytes int64
 }
 
 // contender is an engine under test. It uses no CPU between runs.

@@ -34,16 +34,22 @@ func output(cmd *exec.Cmd) (string, error) {
 // procValue is what follows the label in a file of the kernel's, or "" once a process has gone.
 func procValue(path, label string) string {
 	text, _ := os.ReadFile(path)
+	return valueOf(text, label)
+}
+
+func valueOf(text []byte, label string) string {
 	_, rest, _ := strings.Cut(string(text), label)
 	line, _, _ := strings.Cut(rest, "\n")
 	return strings.Trim(line, ": \t")
 }
 
-func procNumber(path, label string) int64 {
-	first, _, _ := strings.Cut(procValue(path, label), " ")
+func leadingNumber(value string) int64 {
+	first, _, _ := strings.Cut(value, " ")
 	n, _ := strconv.ParseInt(first, 10, 64)
 	return n
 }
+
+func procNumber(path, label string) int64 { return leadingNumber(procValue(path, label)) }
 
 func peakResident(pid int) int64 {
 	return procNumber(fmt.Sprintf("/proc/%d/status", pid), "VmHWM") << 10
@@ -68,23 +74,41 @@ func children(pid int) (pids []int) {
 	return pids
 }
 
-// waitWithPeaks waits for a started command, and gives its peak resident memory and its children's, by pid.
-func waitWithPeaks(cmd *exec.Cmd) (map[int]int64, error) {
+// sharedAway is the part of a process's resident memory that is other processes' share of common pages.
+func sharedAway(pid int) (bytes int64, ok bool) {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
+	resident, own := leadingNumber(valueOf(text, "Rss")), leadingNumber(valueOf(text, "Pss"))
+	return (resident - own) << 10, resident > 0
+}
+
+// footprint is a process's peak resident memory, and how much of that was sharedAway.
+type footprint struct{ peak, shared int64 }
+
+// waitWithFootprints waits for a started command, and gives its memory and its children's, by pid.
+func waitWithFootprints(cmd *exec.Cmd) (map[int]footprint, error) {
+	// Reading the shares walks a process's page tables, which would slow it if done at every look.
+	const looksPerShare = 6
 	ended := make(chan error)
 	go func() { ended <- cmd.Wait() }()
 	look := time.NewTicker(25 * time.Millisecond)
 	defer look.Stop()
-	peaks := map[int]int64{}
-	for {
+	all := map[int]footprint{}
+	for looks := 1; ; looks++ {
 		for _, pid := range append(children(cmd.Process.Pid), cmd.Process.Pid) {
 			// The latest reading counts, since a child shows its parent's memory until it has run exec.
-			if peak := peakResident(pid); peak > 0 {
-				peaks[pid] = peak
+			latest := footprint{peakResident(pid), all[pid].shared}
+			if looks%looksPerShare == 0 {
+				if shared, ok := sharedAway(pid); ok {
+					latest.shared = shared
+				}
+			}
+			if latest.peak > 0 {
+				all[pid] = latest
 			}
 		}
 		select {
 		case err := <-ended:
-			return peaks, err
+			return all, err
 		case <-look.C:
 		}
 	}

@@ -11,6 +11,7 @@ type sample struct {
 	CPUSeconds  float64 `json:"cpu_seconds"`
 	JITShare    float64 `json:"jit_share"`
 	PeakMiB     float64 `json:"peak_mib"`
+	DistinctMiB float64 `json:"distinct_mib"`
 	LoopbackMiB float64 `json:"loopback_mib"`
 	// StartSeconds is from asking for the pass to its first tuple. That includes a process's launch only if Launched.
 	StartSeconds float64 `json:"start_seconds"`
@@ -74,6 +75,7 @@ type row struct {
 	Seconds     *spread `json:"seconds"`
 	CPUSeconds  *spread `json:"cpu_seconds"`
 	PeakMiB     *spread `json:"peak_mib"`
+	DistinctMiB *spread `json:"distinct_mib"`
 	JITShare    *spread `json:"jit_share"`
 	LoopbackMiB *spread `json:"loopback_mib"`
 	// StartSeconds is from launch to first tuple. A peer is launched once, so it has one pass's figure at most.
@@ -103,6 +105,7 @@ func (r *row) summarise() {
 	r.Seconds = over(func(s sample) float64 { return s.Seconds })
 	r.CPUSeconds = over(func(s sample) float64 { return s.CPUSeconds })
 	r.PeakMiB = over(func(s sample) float64 { return s.PeakMiB })
+	r.DistinctMiB = over(func(s sample) float64 { return s.DistinctMiB })
 	r.JITShare = over(func(s sample) float64 { return s.JITShare })
 	r.LoopbackMiB = over(func(s sample) float64 { return s.LoopbackMiB })
 	if r.Rounds[0].Launched {
@@ -185,6 +188,7 @@ func (r *results) compare() {
 		{Measure: "2 workers over TCP against 1 worker", Ratio: ratio(r.find(workloadWords, nameRust, 2, variantBeside).PerSecond, rust.PerSecond), AtLeast: 0.7},
 		{Measure: "p99 latency against Storm's, at half of its top rate", Ratio: ratio(paced(nameRust).P99Millis, paced(nameStorm).P99Millis), AtMost: 0.5, PeerNotWarm: paced(nameStorm).notWarm()},
 		{Measure: "Peak memory against Storm's", Ratio: ratio(rust.PeakMiB, storm.leastPeak()), AtMost: 0.2},
+		{Measure: "The same, with the pages that Shamal's processes share counted once", Ratio: ratio(rust.DistinctMiB, storm.leastPeak()), AtMost: 0.2},
 		{Measure: "Start to first tuple against Storm's", Ratio: ratio(rust.StartSeconds, storm.StartSeconds), AtMost: 0.1},
 		{Measure: "Time with ten times the input", Ratio: ratio(scaled(variantInput).Seconds, scaled(variantWords).Seconds), AtMost: 10},
 		{Measure: "Memory with ten times the input", Ratio: ratio(scaled(variantInput).PeakMiB, scaled(variantWords).PeakMiB), AtMost: flatMemory},

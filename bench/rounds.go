@@ -47,7 +47,8 @@ func (e *entry) pass(ctx context.Context) (sample, error) {
 	seconds := time.Duration(o.Last - o.First).Seconds()
 	s := sample{
 		Seconds: seconds, PerSecond: float64(e.input.units) / seconds, CPUSeconds: o.CPUSeconds, JITShare: o.JITSeconds / max(o.CPUSeconds, 0.01),
-		PeakMiB: float64(o.peakBytes) / (1 << 20), LoopbackMiB: float64(sent) / (1 << 20),
+		PeakMiB: float64(o.peakBytes) / (1 << 20), DistinctMiB: float64(o.peakBytes-o.sharedBytes) / (1 << 20),
+		LoopbackMiB:  float64(sent) / (1 << 20),
 		StartSeconds: time.Unix(0, o.First).Sub(asked).Seconds(), Launched: !o.launched.IsZero(),
 	}
 	if e.job.Rate > 0 {

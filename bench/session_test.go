@@ -107,14 +107,14 @@ func TestARunThatWasNotAsAskedIsRefused(t *testing.T) {
 	if err := os.WriteFile(file, []byte(`{"workers":[{"pid":7}],"spouts":{"lines":{"acked":5}}}`), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	measured := map[int]int64{6: 1, 7: 1}
+	measured := map[int]footprint{6: {peak: 1}, 7: {peak: 1}}
 	if err := checkReport(file, job{Workers: 1, Messages: 5}, measured); err != nil {
 		t.Error(err)
 	}
 	for want, err := range map[string]error{
 		"only 5 of 6":               checkReport(file, job{Workers: 1, Messages: 6}, measured),
 		"should on 2":               checkReport(file, job{Workers: 2, Messages: 5}, measured),
-		"worker 7 was not measured": checkReport(file, job{Workers: 1, Messages: 5}, map[int]int64{6: 1}),
+		"worker 7 was not measured": checkReport(file, job{Workers: 1, Messages: 5}, map[int]footprint{6: {peak: 1}}),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want a refusal that says: %s", err, want)

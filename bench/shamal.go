@@ -36,22 +36,22 @@ func (s *shamal) run(ctx context.Context, j job) (outcome, error) {
 	if err := cmd.Start(); err != nil {
 		return o, err
 	}
-	peaks, err := waitWithPeaks(cmd)
+	footprints, err := waitWithFootprints(cmd)
 	if err != nil {
 		return o, fmt.Errorf("%w\n%s", err, &stderr)
 	}
-	for _, peak := range peaks {
-		o.peakBytes += peak
+	for _, f := range footprints {
+		o.peakBytes, o.sharedBytes = o.peakBytes+f.peak, o.sharedBytes+f.shared
 	}
 	o.CPUSeconds = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
-	if err := checkReport(reportFile, j, peaks); err != nil {
+	if err := checkReport(reportFile, j, footprints); err != nil {
 		return o, err
 	}
 	return o, o.readOutput(stdout.Bytes())
 }
 
 // checkReport refuses a run that was not as the job says, whatever its output.
-func checkReport(path string, j job, peaks map[int]int64) error {
+func checkReport(path string, j job, footprints map[int]footprint) error {
 	var r report.Report
 	text, err := os.ReadFile(path)
 	if err == nil {
@@ -67,7 +67,7 @@ func checkReport(path string, j job, peaks map[int]int64) error {
 		return fmt.Errorf("it ran on %d workers, and should on %d", len(r.Workers), j.Workers)
 	}
 	for _, w := range r.Workers {
-		if peaks[w.PID] == 0 {
+		if footprints[w.PID].peak == 0 {
 			return fmt.Errorf("the memory of worker %d was not measured: the kernel must list a process's children in /proc", w.PID)
 		}
 	}

@@ -24,7 +24,7 @@ func (f *fleet) explain(r Request, missing int) string {
 	case len(f.hosts) == 0:
 		return "the cluster has no machines; start a supervisor"
 	case draining == len(f.hosts):
-		return fmt.Sprintf("every machine is draining (%d in all); end a drain or add a machine", draining)
+		return fmt.Sprintf("every machine is draining or stopping (%d in all); it waits for one to start, or for a drain to end", draining)
 	case usable == 0:
 		return fmt.Sprintf("worker_memory is %s, but the largest machine that is not draining has %s; lower worker_memory or add a larger machine",
 			size(r.WorkerMemory), size(largest/mebibyte*mebibyte))

@@ -84,8 +84,8 @@ func TestPlace(t *testing.T) {
 func TestUnplacedSaysWhyWhateverTheSwingInFreeMemory(t *testing.T) {
 	small := Machine{Name: "small", Memory: 512*mebibyte + 5}
 	for want, machines := range map[string][]Machine{
-		"the cluster has no machines; start a supervisor":                    nil,
-		"every machine is draining (1 in all); end a drain or add a machine": {machine("a", draining)},
+		"the cluster has no machines; start a supervisor":                                                    nil,
+		"every machine is draining or stopping (1 in all); it waits for one to start, or for a drain to end": {machine("a", draining)},
 		"worker_memory is 1 GiB, but the largest machine that is not draining has 512 MiB; lower worker_memory or add a larger machine": {
 			small, machine("a", draining),
 		},

@@ -76,7 +76,7 @@ func (a *app) printState(state api.KeyState, args []string, whole bool) error {
 	case whole:
 		return printJSON(state)
 	case len(state.Cells) == 0:
-		return fmt.Errorf("bolt %q has no state for the key %q; give a value for each of its grouping fields, in order", args[1], args[2:])
+		return fmt.Errorf("bolt %q has no state for the key %q; give a value for each of its grouping fields, in order. The windows of `window` and `join` cannot be read", args[1], args[2:])
 	case state.Cut:
 		fmt.Fprintf(a.stderr, "the key has more cells than these %d\n", len(state.Cells))
 	}

@@ -163,7 +163,7 @@ func (c *connection) dial(ctx context.Context, network, address string) (net.Con
 
 // OnBrokerConnect is a hook of the client's. Its error covers signing in too.
 func (c *connection) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
-	if err == nil || errors.Is(err, context.Canceled) {
+	if err == nil || isAny(err, context.Canceled, kgo.ErrClientClosed) {
 		return
 	}
 	c.mu.Lock()

@@ -4,6 +4,7 @@ package kafka_test
 
 import (
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -133,6 +134,19 @@ func TestBoltAcksNothingThatTheBrokerHasNotAnswered(t *testing.T) {
 		sink.awaitOutage("did not answer in time")
 	}
 	equal(t, "the acks asked for", acks.Load(), -1)
+}
+
+func TestGivingUpOnASilentBrokerIsNotTheCauseOfTheNextOutage(t *testing.T) {
+	t.Parallel()
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer silent.Close()
+	sink := openBolt(t, nil, "brokers: %q, topic: events, timeout: 200ms", silent.Addr())
+	for range 3 {
+		if reason := sink.awaitOutage(""); strings.Contains(reason, "client closed") {
+			t.Fatal(reason)
+		}
+	}
 }
 
 func TestRefusedCommitIsAnOutageAndIsMadeAgain(t *testing.T) {

@@ -53,7 +53,7 @@ func newBatch(task, input int) *batch {
 
 func (b *batch) recycle() {
 	// One huge tuple must not pin its memory for good.
-	if cap(b.data) > 4*maxWindow || cap(b.edges) > 4*maxWindow/edgeSize {
+	if cap(b.data) > maxBulkWindow || cap(b.edges) > maxBulkWindow/edgeSize {
 		return
 	}
 	b.empty()

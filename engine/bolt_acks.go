@@ -25,7 +25,9 @@ func (t *boltTask) Ack(id component.ID) bool {
 			t.ackEdge(edge{e.root, e.id ^ a.children})
 		}
 	}
-	if !t.inCall(id) {
+	if t.held.call.has(id) {
+		t.held.call.acked += int64(flag(!a.spoiled))
+	} else if !t.inCall(id) {
 		if t.letGo(id); !a.spoiled {
 			t.held.acked = append(t.held.acked, t.held.byID[id].given)
 		}
@@ -90,7 +92,7 @@ func (t *boltTask) inCall(id component.ID) bool {
 // letGo notes a held tuple as settled. It is forgotten at the next flush, so
 // that an emit wrongly anchored to it before then can still fail its trees.
 func (t *boltTask) letGo(id component.ID) {
-	if !t.inCall(id) {
+	if !t.inCall(id) && !t.held.call.has(id) {
 		t.held.settled = append(t.held.settled, id)
 	}
 }

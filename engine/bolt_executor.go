@@ -120,7 +120,7 @@ const minStaleRoots = 4096
 
 func (e *boltExecutor) heldEdges() (count int) {
 	for _, t := range e.tasks {
-		count += t.held.edges
+		count += t.held.edges + len(t.held.call.edges)
 	}
 	return count
 }

@@ -14,6 +14,9 @@ func (t *boltTask) find(id component.ID) *anchor {
 	if i := uint64(id - t.call.first); i < uint64(len(t.call.window)) {
 		return &t.call.window[i]
 	}
+	if c := &t.held.call; c.has(id) {
+		return &c.tuples[id-c.first]
+	}
 	if h := t.held.byID[id]; h != nil {
 		return &h.anchor
 	}
@@ -134,6 +137,7 @@ func (t *boltTask) failTrees(anchors []component.ID, cause component.Cause, reas
 }
 
 func (t *boltTask) Extend(id component.ID) bool {
+	t.splitHeldCall()
 	if h := t.held.byID[id]; h != nil {
 		h.since = t.executor.age
 	}
@@ -161,12 +165,13 @@ func (t *boltTask) publishTally() {
 	if t.tally.acked > 0 {
 		now := time.Now()
 		t.meter.mu.Lock()
-		t.meter.process.Observe(now.Sub(t.call.began), t.tally.acked-int64(len(t.held.acked)))
+		t.meter.process.Observe(now.Sub(t.call.began), t.tally.acked-int64(len(t.held.acked))-t.held.call.acked)
+		t.meter.process.Observe(now.Sub(t.held.call.given), t.held.call.acked)
 		for _, given := range t.held.acked {
 			t.meter.process.Observe(now.Sub(given), 1)
 		}
 		t.meter.mu.Unlock()
-		t.held.acked = t.held.acked[:0]
+		t.held.acked, t.held.call.acked = t.held.acked[:0], 0
 	}
 	t.totals.executed.Add(t.tally.executed)
 	t.totals.emitted.Add(t.tally.emitted)

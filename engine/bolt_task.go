@@ -251,10 +251,13 @@ func (t *boltTask) callExecute(b *batch, from, to int) error {
 	if err != nil {
 		return err
 	}
-	t.fruitless = 0
+	if t.fruitless = 0; t.node.definition.Bulk && !t.node.timed {
+		t.holdCall(window)
+		return nil
+	}
 	for i := range window {
 		if !window[i].settled {
-			t.hold(t.call.first+component.ID(i), &window[i])
+			t.hold(t.call.first+component.ID(i), &window[i], t.call.began)
 		}
 	}
 	return nil
@@ -276,6 +279,7 @@ func (t *boltTask) replace(err error, ofHeld failure, fruitless bool) error {
 	if t.worker.ctx.Err() != nil || component.IsFatal(err) {
 		return t.broke(err, fruitless)
 	}
+	t.splitHeldCall()
 	t.held.removeIf(func(h *heldTuple) bool {
 		t.failAnchor(&h.anchor, ofHeld)
 		return true

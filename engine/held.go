@@ -9,6 +9,7 @@ import (
 
 // heldTuples are those that a rich bolt has kept past the call that gave them.
 type heldTuples struct {
+	call  heldCall
 	byID  map[component.ID]*heldTuple
 	spare []*heldTuple
 	// settled are the ids in byID that have been settled since the last flush.
@@ -35,7 +36,7 @@ type heldTuple struct {
 	given time.Time
 }
 
-func (t *boltTask) hold(id component.ID, from *anchor) {
+func (t *boltTask) hold(id component.ID, from *anchor, given time.Time) {
 	held := &t.held
 	if len(from.edges) == 0 {
 		held.lastUntracked = id
@@ -50,7 +51,7 @@ func (t *boltTask) hold(id component.ID, from *anchor) {
 	}
 	h.edges = append(h.edges[:0], from.edges...)
 	h.children, h.settled, h.spoiled, h.spoiledBy = from.children, false, from.spoiled, from.spoiledBy
-	if h.id, h.since, h.given = id, t.executor.age, t.call.began; t.node.timed {
+	if h.id, h.since, h.given = id, t.executor.age, given; t.node.timed {
 		h.stamp = t.input.Stamps[id-t.call.first]
 	}
 	if held.byID == nil {
@@ -97,12 +98,12 @@ func (held *heldTuples) appendRoots(roots []uint64) []uint64 {
 			roots = append(roots, e.root)
 		}
 	}
-	return roots
+	return held.call.appendRoots(roots)
 }
 
 // timeOutHeld fails what the bolt has held for longer than message_timeout, in its name.
 func (t *boltTask) timeOutHeld() error {
-	if len(t.held.byID) == 0 {
+	if t.splitHeldCall(); len(t.held.byID) == 0 {
 		return nil
 	}
 	f := t.failure(component.Timeout, fmt.Sprintf(

@@ -129,6 +129,7 @@ func drawGraph(t *rapid.T, r *rig, l *lineage) {
 			return rich{execute: w.execute, tick: w.settleAll, drain: w.settleAll}
 		}, inputs...)
 		bolt.Tasks, bolt.Parallelism, bolt.Tick = tasks, rapid.IntRange(1, tasks).Draw(t, "executors"), 100*time.Millisecond
+		r.setBulk(bolt.Name, rapid.Bool().Draw(t, "bulk"))
 	}
 }
 

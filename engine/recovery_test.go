@@ -75,7 +75,7 @@ func TestALeakCostsNoMessageAnAttempt(t *testing.T) {
 }
 
 func TestTuplesHeldAtATrapReplayFree(t *testing.T) {
-	simulate(t, func(t *testing.T, r *rig) {
+	plainAndBulk(t, func(t *testing.T, r *rig, bulk bool) {
 		r.MaxAttempts = 1
 		s := &numbers{count: 30}
 		r.spout("s", s.open)
@@ -90,6 +90,7 @@ func TestTuplesHeldAtATrapReplayFree(t *testing.T) {
 			}
 			return bolt
 		}, from("s"))
+		r.setBulk("b", bulk)
 		r.run()
 		equal(t, "dead", s.dead.seen(), []int{29})
 		equal(t, "timed out", r.spoutCounts("s").TimedOut, 1)

@@ -125,6 +125,22 @@ func (r *rig) bolt(name string, open func(component.Task) component.Bolt, inputs
 	})
 }
 
+func (r *rig) setBulk(name string, bulk bool) {
+	d := r.definitions[name]
+	d.Bulk = bulk
+	r.definitions[name] = d
+}
+
+// plainAndBulk runs a test twice, since a Bulk bolt's tuples are held in another way.
+func plainAndBulk(t *testing.T, test func(t *testing.T, r *rig, bulk bool)) {
+	t.Helper()
+	for name, bulk := range map[string]bool{"plain": false, "bulk": true} {
+		t.Run(name, func(t *testing.T) {
+			onOneAndThreeWorkers(t, func(t *testing.T, r *rig) { test(t, r, bulk) })
+		})
+	}
+}
+
 func from(name string) topology.Input { return grouped(name, topology.Shuffle) }
 
 func grouped(name string, grouping topology.Grouping, fields ...string) topology.Input {

@@ -80,7 +80,7 @@ func TestATupleListedTwiceAsAnAnchorIsAckedOnceAfterItsChild(t *testing.T) {
 }
 
 func TestAnExtendedTupleIsAckedWhileItsNeighbourTimesOut(t *testing.T) {
-	onOneAndThreeWorkers(t, func(t *testing.T, r *rig) {
+	plainAndBulk(t, func(t *testing.T, r *rig, bulk bool) {
 		r.MaxAttempts = 1
 		s, held, began := &numbers{count: 2}, map[int]id{}, time.Now()
 		r.spout("s", s.open)
@@ -96,6 +96,7 @@ func TestAnExtendedTupleIsAckedWhileItsNeighbourTimesOut(t *testing.T) {
 				return nil
 			},
 		}.open, from("s")).Tick = 10 * time.Second
+		r.setBulk("holder", bulk)
 		r.run()
 		equal(t, "acked", s.acked.seen(), []int{0})
 		equal(t, "counts", r.spoutCounts("s"), SpoutCounts{Emitted: 2, Acked: 1, TimedOut: 1, DeadLettered: 1})
@@ -116,11 +117,12 @@ func TestAnEmitWithNoSubscriberIsAckedOnce(t *testing.T) {
 }
 
 func TestABoltThatNeverAcksIsNamedAndCountedApartFromFailures(t *testing.T) {
-	onOneAndThreeWorkers(t, func(t *testing.T, r *rig) {
+	plainAndBulk(t, func(t *testing.T, r *rig, bulk bool) {
 		r.MaxAttempts = 2
 		r.spout("s", (&numbers{count: 1}).open)
 		r.bolt("fine", relay.open, from("s"))
 		r.bolt("hoarder", rich{}.open, from("fine"))
+		r.setBulk("hoarder", bulk)
 		began := time.Now()
 		r.run()
 		if took := time.Since(began); took < 2*r.MessageTimeout || took > 3*r.MessageTimeout {

@@ -29,9 +29,12 @@ type table[M any] struct {
 
 const minSlots = 64
 
-// home spreads the consecutive ids of a spout by Fibonacci hashing.
+// home spreads the consecutive ids of a spout by Fibonacci hashing, a few at a time. Those
+// take every other slot of a stretch, which the processor fetches ahead, and leave room for others.
 func (t *table[M]) home(root uint64) int {
-	return int(root * 0x9e3779b97f4a7c15 >> (t.shift & 63))
+	const together = 16
+	stretch := root / together * 0x9e3779b97f4a7c15 >> (t.shift & 63)
+	return int(stretch+root%together*2) & (len(t.slots) - 1)
 }
 
 // probe returns the slot that holds root, or the vacant one where it belongs.

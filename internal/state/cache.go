@@ -13,7 +13,9 @@ type entry struct {
 	keySize uint16
 	// changed and unwritten say which of the table's lists have it, and written that Pebble has some value.
 	changed, unwritten, written bool
-	small                       [27]byte
+	// deleted says that a write left it empty.
+	deleted bool
+	small   [26]byte
 }
 
 func newEntry(key, value []byte) *entry {
@@ -76,6 +78,20 @@ func (c *cache) place(s slot) {
 		at++
 	}
 	c.slots[at&mask] = s
+}
+
+// dropDeleted returns about the memory that it frees.
+func (c *cache) dropDeleted() (size int) {
+	old := c.slots
+	c.slots = make([]slot, len(old))
+	for _, s := range old {
+		if s.entry != nil && s.entry.deleted {
+			c.used, size = c.used-1, size+cap(s.entry.data)+entryOverhead
+		} else if s.entry != nil {
+			c.place(s)
+		}
+	}
+	return size
 }
 
 func (c *cache) clear() {

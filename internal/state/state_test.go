@@ -230,3 +230,25 @@ func TestACheckpointIsOverdueAtAFixedSizeHoweverLargeTheWorker(t *testing.T) {
 		check(table.Put([]byte{0, 0, byte(n)}, make([]byte, valueSize), 0))
 	}
 }
+
+func TestDeletedKeysLeaveTheCacheAndLiveOnesStay(t *testing.T) {
+	r := new(running)
+	r.start(64 << 20)
+	defer func() { r.stop() }()
+	const lasting = "\x00\x02"
+	key := func(n int) []byte { return fmt.Appendf(nil, "\x00\x01%d", n) }
+	check(r.Put([]byte(lasting), []byte("1"), 0))
+	for n := range 10 * fewDeleted {
+		check(errors.Join(r.Put(key(n), []byte("1"), 0), r.Delete(key(n-100)), r.Commit()))
+	}
+	if r.cache.used > 2*fewDeleted || r.cached > 4*fewDeleted*entryOverhead || r.cache.get([]byte(lasting)) == nil {
+		t.Errorf("the cache has %d entries in %d bytes, and the lasting one is %v", r.cache.used, r.cached, r.cache.get([]byte(lasting)))
+	}
+	want := r.all(func([]byte) {})
+	r.checkpoint()
+	r.stop()
+	r.start(64 << 20)
+	if got := r.all(func([]byte) {}); len(want) != 101 || !maps.Equal(got, want) {
+		t.Errorf("it had %d keys, and has %d after a restart", len(want), len(got))
+	}
+}

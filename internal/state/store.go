@@ -58,7 +58,7 @@ func Open(config Config) (*Store, error) {
 	}
 	options := &pebble.Options{
 		FS: fs, DisableWAL: true, NoSyncOnClose: true,
-		CacheSize: config.Memory / 8, MemTableSize: uint64(min(config.Memory/32, 64<<20)),
+		CacheSize: config.Memory / 8, MemTableSize: uint64(min(config.Memory/64, 64<<20)),
 		FormatMajorVersion: pebble.FormatNewest, MaxOpenFiles: 256, Logger: quietLogger{config.Log.Sugar()},
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)

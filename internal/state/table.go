@@ -25,7 +25,9 @@ type Table struct {
 	last *entry
 	// cached is about what the cache takes, which Commit keeps near budget.
 	cached, budget int
-	// evictions counts the times that the cache was emptied.
+	// deleted counts such entries in the cache.
+	deleted int
+	// evictions counts the times that entries left the cache.
 	evictions int
 
 	// changed are the entries that no checkpoint has, and unwritten those that Pebble lacks.
@@ -45,6 +47,8 @@ const (
 	// entryOverhead is about what an entry and its place in the cache take besides its bytes.
 	entryOverhead = 112
 	minBudget     = 256 << 10
+	// So few deleted entries are not worth a pass over the cache.
+	fewDeleted = 1024
 	// maxInputSize bounds what one input may write, with what it overwrites.
 	maxInputSize = 4 * component.MaxStateValueSize
 )
@@ -151,6 +155,12 @@ func (t *Table) set(e *entry, value []byte, expires int64) {
 	if !e.unwritten {
 		e.unwritten, t.unwritten = true, append(t.unwritten, e)
 	}
+	if e.deleted {
+		t.deleted--
+	}
+	if e.deleted = len(value) == 0; e.deleted {
+		t.deleted++
+	}
 	t.cached -= cap(e.data)
 	e.data, e.expires = e.key(), expires
 	e.data = append(e.data, value...)
@@ -189,15 +199,22 @@ func (t *Table) crowded() bool { return t.cached > t.budget || t.undo.size > t.b
 // Commit makes every write final.
 func (t *Table) Commit() error {
 	t.undo.clear()
-	if t.cached <= t.budget {
+	// A bolt whose keys come and go, as a window's do, would otherwise fill the cache with those that are gone.
+	full := t.cached > t.budget
+	if !full && t.deleted <= max(fewDeleted, t.cache.used/2, len(t.cache.slots)/8) {
 		return nil
 	}
 	if err := t.writeOut(); err != nil {
 		return err
 	}
-	// Hot keys come back at one read each, which costs less than ranking them at every use.
-	t.cache.clear()
-	t.last, t.cached = nil, 0
+	if full {
+		// Hot keys come back at one read each, which costs less than ranking them at every use.
+		t.cache.clear()
+		t.cached = 0
+	} else {
+		t.cached -= t.cache.dropDeleted()
+	}
+	t.last, t.deleted = nil, 0
 	t.evictions++
 	return nil
 }

@@ -9,6 +9,8 @@ import (
 
 	"go.uber.org/zap"
 	"golang.org/x/time/rate"
+
+	"github.com/shamal-stream/shamal/internal/wait"
 )
 
 const (
@@ -33,10 +35,7 @@ func (l *Log) Compact(ctx context.Context) {
 			return
 		}
 		complaints.Do(func() { l.log.Warn("cannot compact checkpoints", zap.Error(err)) })
-		select {
-		case <-time.After(retryPause):
-		case <-ctx.Done():
-		}
+		wait.For(ctx, retryPause)
 	}
 	turns := make(chan struct{}, maxMerges)
 	for swept := false; ; {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/shamal-stream/shamal/internal/api"
 	"github.com/shamal-stream/shamal/internal/connector/web"
+	"github.com/shamal-stream/shamal/internal/wait"
 )
 
 // Spout is where a request is to go.
@@ -68,7 +69,7 @@ func (d *Door) Serve(w http.ResponseWriter, r *http.Request, find Finder) {
 		return
 	}
 	if v.leave(); v.doubted {
-		pause(r.Context(), refusalTime-time.Since(began))
+		wait.For(r.Context(), refusalTime-time.Since(began))
 	}
 	writeError(w, failure)
 }
@@ -89,7 +90,7 @@ func (v *visit) deliver() web.Answer {
 			return web.Refusal(http.StatusGatewayTimeout, "the spout's worker did not answer within %s (timeout); the messages may still be processed", v.spout.Timeout)
 		case answer.Status != web.NotTaken:
 			return answer
-		case time.Since(began) > min(patience, spout.Timeout) || !pause(ctx, offerPause):
+		case time.Since(began) > min(patience, spout.Timeout) || !wait.For(ctx, offerPause):
 			return web.Refusal(http.StatusServiceUnavailable, "%s, and nothing was taken; send it again shortly", answer.Text)
 		}
 		// A spout that has taken this one's name, or has new credentials, is not the one that was let in to.
@@ -117,15 +118,6 @@ func offer(ctx context.Context, spout *Spout, body []byte) (best web.Answer) {
 		}
 	}
 	return best
-}
-
-func pause(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-time.After(wait):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
 
 var codes = map[int]api.Code{

@@ -20,6 +20,7 @@ import (
 
 	"github.com/shamal-stream/shamal/internal/connector/connectortest"
 	"github.com/shamal-stream/shamal/internal/connector/web"
+	"github.com/shamal-stream/shamal/internal/wait"
 )
 
 type call = func(context.Context, web.Task, []byte) web.Answer
@@ -218,7 +219,7 @@ func TestTasksThatAreSlowToRefuseGiveA429AndNoTimeout(t *testing.T) {
 	var offers atomic.Int32
 	stalled := func(ctx context.Context, _ web.Task, _ []byte) web.Answer {
 		offers.Add(1)
-		pause(ctx, timeout/2) // as a task waits for room
+		wait.For(ctx, timeout/2) // as a task waits for room
 		return web.Refusal(http.StatusTooManyRequests, "behind")
 	}
 	spout := &Spout{Entrance: &web.Entrance{Token: "t", Tasks: maxOffers, MaxBody: 100, Timeout: timeout}, Call: stalled}

@@ -18,6 +18,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/connector/web"
 	"github.com/shamal-stream/shamal/internal/supervisor"
 	"github.com/shamal-stream/shamal/internal/topology"
+	"github.com/shamal-stream/shamal/internal/wait"
 )
 
 // Local is the door of `shamal run`.
@@ -81,7 +82,7 @@ const lastAnswers = 2 * time.Second
 // Serve logs each spout's URL once the group's workers are open, and returns when ctx has ended.
 func (l *Local) Serve(ctx context.Context, group *supervisor.Group, log *zap.Logger) {
 	for len(l.ports) > 0 && !group.Stage().Opened {
-		if !pause(ctx, 10*time.Millisecond) {
+		if !wait.For(ctx, 10*time.Millisecond) {
 			return
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/shamal-stream/shamal/internal/child"
 	"github.com/shamal-stream/shamal/internal/cluster"
+	"github.com/shamal-stream/shamal/internal/wait"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 )
 
 func (m *Machine) keepMeasuring(ctx context.Context) {
-	for pause(ctx, measurePeriod); ctx.Err() == nil; pause(ctx, measurePeriod) {
+	for wait.For(ctx, measurePeriod); ctx.Err() == nil; wait.For(ctx, measurePeriod) {
 		for _, s := range m.allShares() {
 			s.meter()
 		}

@@ -25,6 +25,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/pace"
 	"github.com/shamal-stream/shamal/internal/secret"
 	"github.com/shamal-stream/shamal/internal/vet"
+	"github.com/shamal-stream/shamal/internal/wait"
 )
 
 // Config is what a machine offers, and how it is reached.
@@ -179,7 +180,7 @@ func (m *Machine) apply(ctx context.Context, update *cluster.Update) {
 	m.tenants.apply(update, m.isHere)
 	for id, s := range m.shares {
 		if _, changed := update.Tenants[s.key.Tenant]; changed || update.Whole {
-			raise(s.changed)
+			wait.Raise(s.changed)
 		}
 		t, mentioned := update.Topologies[s.key.Key]
 		if !mentioned && (!update.Whole || slices.Contains(update.Unreadable, s.key.Key)) {

@@ -16,6 +16,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/recorder"
 	"github.com/shamal-stream/shamal/internal/supervisor"
 	"github.com/shamal-stream/shamal/internal/topology"
+	"github.com/shamal-stream/shamal/internal/wait"
 	"github.com/shamal-stream/shamal/internal/wall"
 )
 
@@ -101,7 +102,7 @@ func (s *share) addresses(group *supervisor.Group) (addresses []string) {
 }
 
 func whileUnavailable(ctx context.Context, attempt func() error) error {
-	for deadline := time.Now().Add(outageLimit); ; pause(ctx, cluster.RetryPause) {
+	for deadline := time.Now().Add(outageLimit); ; wait.For(ctx, cluster.RetryPause) {
 		if err := attempt(); !errors.Is(err, cluster.ErrUnavailable) || ctx.Err() != nil || time.Now().After(deadline) {
 			return err
 		}

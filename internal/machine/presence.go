@@ -13,6 +13,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/shamal-stream/shamal/internal/cluster"
+	"github.com/shamal-stream/shamal/internal/wait"
 )
 
 // presence keeps the machine's record and its reports in etcd, under a lease,
@@ -46,7 +47,7 @@ func (p *presence) update(change func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	change()
-	raise(p.changed)
+	wait.Raise(p.changed)
 }
 
 func (p *presence) amend(change func(*cluster.Machine)) { p.update(func() { change(&p.machine) }) }
@@ -81,7 +82,7 @@ func (p *presence) keep(ctx context.Context) error {
 			return fmt.Errorf("%w: %q; give each a --name of its own", err, p.machine.Name)
 		}
 		p.complain(ctx, err)
-		pause(ctx, cluster.RetryPause)
+		wait.For(ctx, cluster.RetryPause)
 	}
 	return nil
 }
@@ -136,7 +137,7 @@ func (p *presence) catchUp(ctx context.Context, lease *cluster.Lease) error {
 		if p.storedMachine == nil {
 			p.log.Info("joined the cluster", zap.String("machine", machine.Name), zap.String("address", machine.Address))
 		}
-		if p.storedMachine = &machine; !closed(p.joined) {
+		if p.storedMachine = &machine; !wait.Closed(p.joined) {
 			close(p.joined)
 		}
 	}
@@ -159,27 +160,4 @@ func (p *presence) catchUp(ctx context.Context, lease *cluster.Lease) error {
 		}
 	}
 	return nil
-}
-
-func raise(signal chan<- struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
-	}
-}
-
-func closed(stage <-chan struct{}) bool {
-	select {
-	case <-stage:
-		return true
-	default:
-		return false
-	}
-}
-
-func pause(ctx context.Context, length time.Duration) {
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
-	}
 }

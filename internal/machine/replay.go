@@ -11,6 +11,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/cluster"
 	"github.com/shamal-stream/shamal/internal/deadletter"
 	"github.com/shamal-stream/shamal/internal/supervisor"
+	"github.com/shamal-stream/shamal/internal/wait"
 )
 
 // finishWait is how long a topology whose spout has ended gets to finish. If it
@@ -46,7 +47,7 @@ func (r *replayer) follow(ctx context.Context, order *cluster.Replay) {
 	r.running.Go(func() {
 		replayed, err := r.archive.Replay(ctx, order.Filter, r.group)
 		if errors.Is(err, engine.ErrEnded) {
-			pause(ctx, finishWait)
+			wait.For(ctx, finishWait)
 			err = fmt.Errorf("%w; deploy the topology again with --inactive, replay, and then activate it", err)
 		}
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/shamal-stream/shamal/internal/child"
 	"github.com/shamal-stream/shamal/internal/pace"
+	"github.com/shamal-stream/shamal/internal/wait"
 )
 
 const (
@@ -26,7 +27,7 @@ func (m *Machine) keepSeating(ctx context.Context) {
 			}
 		}
 		if anyQuota {
-			pause(ctx, seatingPeriod)
+			wait.For(ctx, seatingPeriod)
 			continue
 		}
 		select {

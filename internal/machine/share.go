@@ -17,6 +17,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/secret"
 	"github.com/shamal-stream/shamal/internal/supervisor"
 	"github.com/shamal-stream/shamal/internal/vet"
+	"github.com/shamal-stream/shamal/internal/wait"
 )
 
 // share is this machine's workers of one run, from their preparation until the
@@ -94,13 +95,13 @@ func (m *Machine) startShare(ctx context.Context, t *cluster.Topology, run *clus
 
 func (s *share) direct(o orders) {
 	s.orders.Store(&o)
-	raise(s.changed)
+	wait.Raise(s.changed)
 }
 
 // leave drains the workers without the leader's word.
 func (s *share) leave() {
 	if !s.leaving.Swap(true) {
-		raise(s.changed)
+		wait.Raise(s.changed)
 	}
 }
 

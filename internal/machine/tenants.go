@@ -14,6 +14,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/cluster"
 	"github.com/shamal-stream/shamal/internal/pace"
 	"github.com/shamal-stream/shamal/internal/vet"
+	"github.com/shamal-stream/shamal/internal/wait"
 )
 
 // tenants applies each tenant's quotas to all of its workers on this machine together.
@@ -120,7 +121,7 @@ func (ts *tenants) enforce(t *tenant) {
 		return
 	}
 	t.cpu.SetCores(record.Quota.CPU * part)
-	raise(ts.quotaSet)
+	wait.Raise(ts.quotaSet)
 	if groups := ts.config.Cgroups; groups != nil {
 		// An upgrade has two sets of workers for a moment.
 		ts.complain(t, groups.Limit(t.cgroup(), record.Quota.CPU*part, 2*record.Quota.Memory))

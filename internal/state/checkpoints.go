@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/shamal-stream/shamal/internal/checkpoint"
+	"github.com/shamal-stream/shamal/internal/wait"
 )
 
 // changes is a copy of what one table wrote between two checkpoints.
@@ -95,7 +96,7 @@ func (s *Store) Run(ctx context.Context) {
 		for _, c := range all {
 			c.durable() // Its table may now use it again.
 		}
-		pause(ctx, s.config.Interval-time.Since(began))
+		wait.For(ctx, s.config.Interval-time.Since(began))
 	}
 }
 
@@ -113,14 +114,7 @@ func (s *Store) commit(ctx context.Context, segment []byte) bool {
 		case backoff == firstBackoff:
 			s.config.Log.Warn("cannot store a checkpoint; the messages that changed state stay pending", zap.Error(err))
 		}
-		pause(ctx, backoff)
-	}
-}
-
-func pause(ctx context.Context, length time.Duration) {
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
+		wait.For(ctx, backoff)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/shamal-stream/shamal/internal/control"
 	"github.com/shamal-stream/shamal/internal/grant"
+	"github.com/shamal-stream/shamal/internal/wait"
 	"github.com/shamal-stream/shamal/internal/wall"
 )
 
@@ -13,7 +14,7 @@ import (
 func (g *Group) SetGrants(grants *grant.Grants) {
 	g.grants.Store(grants)
 	for _, s := range g.slots {
-		raise(s.regranted)
+		wait.Raise(s.regranted)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/shamal-stream/shamal/engine"
 	"github.com/shamal-stream/shamal/internal/control"
+	"github.com/shamal-stream/shamal/internal/wait"
 )
 
 func (g *Group) storeLetters(ctx context.Context, letters []engine.DeadLetter) (struct{}, error) {
@@ -73,7 +74,7 @@ func (s *slot) redeliver(ctx context.Context, letters []engine.DeadLetter) ([]st
 func (s *slot) awaitOpened(ctx context.Context) (*process, error) {
 	for {
 		state := s.snapshot()
-		if state.process != nil && state.status.Opened && !closed(state.process.exited) {
+		if state.process != nil && state.status.Opened && !wait.Closed(state.process.exited) {
 			return state.process, nil
 		}
 		select {

@@ -16,6 +16,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/child"
 	"github.com/shamal-stream/shamal/internal/component"
 	"github.com/shamal-stream/shamal/internal/control"
+	"github.com/shamal-stream/shamal/internal/wait"
 )
 
 // launch is what one process starts with.
@@ -168,7 +169,7 @@ func (p *process) order(kind control.Kind, body any) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.orders = append(p.orders, order{kind, body})
-	raise(p.ordered)
+	wait.Raise(p.ordered)
 }
 
 func (p *process) sendOrders(writer *control.Writer) error {

@@ -17,6 +17,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/control"
 	"github.com/shamal-stream/shamal/internal/measure"
 	"github.com/shamal-stream/shamal/internal/report"
+	"github.com/shamal-stream/shamal/internal/wait"
 )
 
 // slot is one worker, through all the processes that it takes.
@@ -68,9 +69,9 @@ func (s *slot) update(change func(*slotState)) {
 	defer s.mu.Unlock()
 	before := s.state.stage()
 	change(&s.state)
-	raise(s.group.changed)
+	wait.Raise(s.group.changed)
 	if share := s.group.config.Share; share != nil && s.state.stage() != before {
-		raise(share.Changed)
+		wait.Raise(share.Changed)
 	}
 }
 
@@ -91,7 +92,7 @@ func (s *slot) keepAlive() {
 		if err != nil {
 			s.fail(fmt.Errorf("cannot start worker %d: %w", s.index, err))
 		}
-		if s.snapshot().failure != nil || closed(s.group.halting) {
+		if s.snapshot().failure != nil || wait.Closed(s.group.halting) {
 			return
 		}
 		delay, hopeless := deaths.add(time.Since(born), s.group.progress())

@@ -6,6 +6,7 @@ import (
 	"github.com/shamal-stream/shamal/engine"
 	"github.com/shamal-stream/shamal/internal/control"
 	"github.com/shamal-stream/shamal/internal/report"
+	"github.com/shamal-stream/shamal/internal/wait"
 )
 
 // Stage says what is true of every worker of a group.
@@ -76,7 +77,7 @@ func (g *Group) Refresh(ctx context.Context) {
 // LivePIDs has the processes that are running now.
 func (g *Group) LivePIDs() (pids []int) {
 	for _, s := range g.slots {
-		if p := s.snapshot().process; p != nil && !closed(p.exited) {
+		if p := s.snapshot().process; p != nil && !wait.Closed(p.exited) {
 			pids = append(pids, p.pid())
 		}
 	}

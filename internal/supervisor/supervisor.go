@@ -29,6 +29,7 @@ import (
 	"github.com/shamal-stream/shamal/internal/positions"
 	"github.com/shamal-stream/shamal/internal/secret"
 	"github.com/shamal-stream/shamal/internal/topology"
+	"github.com/shamal-stream/shamal/internal/wait"
 	"github.com/shamal-stream/shamal/internal/wall"
 )
 
@@ -229,30 +230,14 @@ func (g *Group) await(ctx context.Context, ready func(slotState) (bool, error)) 
 	}
 }
 
-func raise(signal chan<- struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
-	}
-}
-
 // SetActive switches the spouts on or off, in this process of each worker and the next.
 func (g *Group) SetActive(active bool) {
 	if g.inactive.Swap(!active) == active {
 		for _, s := range g.slots {
-			raise(s.nudged)
+			wait.Raise(s.nudged)
 		}
 	}
 }
 
 // Drain stops the spouts. Run returns when what is in flight has settled.
 func (g *Group) Drain() { g.drainOnce.Do(func() { close(g.draining) }) }
-
-func closed(stage <-chan struct{}) bool {
-	select {
-	case <-stage:
-		return true
-	default:
-		return false
-	}
-}

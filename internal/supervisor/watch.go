@@ -9,6 +9,7 @@ import (
 
 	"github.com/shamal-stream/shamal/internal/child"
 	"github.com/shamal-stream/shamal/internal/control"
+	"github.com/shamal-stream/shamal/internal/wait"
 )
 
 // watch passes orders on and enforces the limits, until the process has ended.
@@ -28,7 +29,7 @@ func (s *slot) watch(p *process, spec *control.Spec) (cause string) {
 		case <-starting:
 			starting = nil
 			p.order(control.KindStart, control.Start{
-				Peers: g.peers, Positions: g.config.Positions.All(), Draining: closed(g.draining), Inactive: g.inactive.Load(),
+				Peers: g.peers, Positions: g.config.Positions.All(), Draining: wait.Closed(g.draining), Inactive: g.inactive.Load(),
 			})
 		case <-s.nudged:
 			if g.inactive.Load() {
@@ -59,7 +60,7 @@ func (s *slot) watch(p *process, spec *control.Spec) (cause string) {
 
 // examine says why the process must be killed, or "".
 func (s *slot) examine(p *process, quiet *silence) string {
-	if closed(p.exited) {
+	if wait.Closed(p.exited) {
 		return ""
 	}
 	state, config := s.snapshot(), &s.group.config

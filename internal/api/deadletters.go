@@ -1,6 +1,10 @@
 package api
 
-import "github.com/shamal-stream/shamal/internal/deadletter"
+import (
+	"time"
+
+	"github.com/shamal-stream/shamal/internal/deadletter"
+)
 
 // DeadLetters is a page of a topology's dead letters, oldest first.
 type DeadLetters struct {
@@ -17,7 +21,8 @@ type Selection struct {
 
 // Selected says what came of a Selection.
 type Selected struct {
-	Count   int     `json:"count" doc:"How many were chosen"`
-	Change  *Change `json:"change,omitempty" doc:"The replay, if one was started"`
-	Damaged string  `json:"damaged,omitempty" doc:"Which stored files could not be read. They are left as they are"`
+	Count   int       `json:"count" doc:"How many were chosen"`
+	At      time.Time `json:"at" doc:"When they were chosen, by the server's clock. As until, it leaves out letters that come later"`
+	Change  *Change   `json:"change,omitempty" doc:"The replay, if one was started"`
+	Damaged string    `json:"damaged,omitempty" doc:"Which stored files could not be read. They are left as they are"`
 }

@@ -93,7 +93,7 @@ func (s *server) choose(ctx context.Context, key cluster.Key, filter deadletter.
 	if err != nil {
 		return nil, err
 	}
-	var selected api.Selected
+	selected := api.Selected{At: time.Now().UTC()}
 	note(ctx, string(text))
 	if purge {
 		if err := s.Store.Record(ctx); err != nil {

@@ -79,7 +79,8 @@ test("a deploy or a purge does not follow the operator to another tenant", async
   check();
 });
 
-test("purges a component's dead letters, after a question that Enter declines", async () => {
+test("purges a component's dead letters, after a question that Enter declines, though the browser's clock is a day behind", async () => {
+  await page.clock.setSystemTime(Date.now() - 24 * 3600 * 1000);
   await open("/default/topologies/lookups/dead-letters");
   const rows = page.locator("tbody tr");
   await rows.nth(1).waitFor();

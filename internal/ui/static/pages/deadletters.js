@@ -50,11 +50,11 @@ async function purge(name, body) {
 async function confirm(name, action, chosen, then) {
   const here = stayed();
   try {
-    // Letters that arrive while the question is open were not counted, and are left alone.
-    const fixed = chosen.ids ? chosen : { ...chosen, until: new Date().toISOString() };
     /** @type {Api.Selected} */
-    const { count } = await call("POST", ["topologies", name, "dead-letters", action], { body: { ...fixed, dry_run: true } });
+    const { count, at } = await call("POST", ["topologies", name, "dead-letters", action], { body: { ...chosen, dry_run: true } });
     if (!here()) return;
+    // Letters that arrive while the question is open were not counted, and are left alone.
+    const fixed = chosen.ids ? chosen : { ...chosen, until: at };
     const [verb, effect, act] =
       action === "replay"
         ? ["Replay", "Each is sent again from its source. Those that succeed are deleted, and the rest are kept.", replay]

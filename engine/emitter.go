@@ -182,6 +182,8 @@ func (e *emitter) send(box *outbox) error {
 	if box.backlog(e.worker) >= window {
 		e.meter.start(&e.meter.blocked)
 		defer e.meter.stop(&e.meter.blocked)
+		e.worker.congestion.begin()
+		defer e.worker.congestion.end()
 	}
 	e.worker.sentBytes.Add(int64(len(box.batch.data)))
 	if box.inbox != nil {

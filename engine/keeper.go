@@ -21,6 +21,8 @@ type keeper struct {
 	mark mark
 	// lastSeal is when changes were last handed to a checkpoint.
 	lastSeal time.Time
+	// reminder wakes an executor that is gathering, and may get no more input.
+	reminder *time.Timer
 
 	// mu guards what the checkpoint's goroutine and the renewal of trees see too.
 	mu sync.Mutex
@@ -133,15 +135,34 @@ func (k *keeper) commit() error {
 	return nil
 }
 
-// backlogIntervals is how many checkpoint intervals a task with a backlog may gather its changes for.
-const backlogIntervals = 5
+// backlogIntervals is how many checkpoint intervals a task may gather its changes for, while the worker has a backlog.
+const backlogIntervals = 10
 
-// gathering says that the checkpoint can wait, since more input is queued. A key that
-// is written again meanwhile is stored once, which leaves more time for that input.
+// gathering says that the checkpoint can wait, since the worker is behind and the spouts have room. A key
+// that is written again meanwhile is stored once, which leaves more time for the backlog.
 func (k *keeper) gathering() bool {
 	t := k.task
-	return k.Changed() && !k.Overdue() && t.executor.inbox.hasQueued() &&
-		time.Since(k.lastSeal) < backlogIntervals*t.worker.topology.CheckpointInterval
+	interval := t.worker.topology.CheckpointInterval
+	if !k.Changed() || k.Overdue() || time.Since(k.lastSeal) >= backlogIntervals*interval || k.holdsHalfOfPending() {
+		return false
+	}
+	if t.executor.inbox.hasQueued() {
+		return true
+	}
+	if !t.worker.congestion.within(interval / 2) {
+		return false
+	}
+	if k.reminder == nil {
+		k.reminder = time.AfterFunc(interval/2, t.executor.inbox.ready.raise)
+	}
+	k.reminder.Reset(interval / 2)
+	return true
+}
+
+func (k *keeper) holdsHalfOfPending() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return 2*len(k.waiting) >= k.task.worker.topology.MaxPending
 }
 
 // seal starts a checkpoint if one is needed and none is under way. It reports

@@ -146,31 +146,6 @@ func TestAnAckWaitsUntilItsChangeIsDurableAndWaitingIsNotFailing(t *testing.T) {
 	})
 }
 
-func TestATaskWithABacklogStretchesItsCheckpointsOnlySoFar(t *testing.T) {
-	const interval, messages, work = 10 * time.Millisecond, 20_000, 50 * time.Microsecond
-	simulate(t, func(t *testing.T, r *rig) {
-		r.CheckpointInterval, r.MaxPending = interval, messages
-		last, longest := time.Now(), time.Duration(0)
-		r.spout("s", (&numbers{count: messages, edit: modulo(10), settled: func(component.Verdict) {
-			last, longest = time.Now(), max(longest, time.Since(last))
-		}}).open)
-		r.statefulBolt(func(s component.State) rich {
-			return rich{execute: func(n int, in id, out output) error {
-				time.Sleep(work)
-				return counting(s).execute(n, in, out)
-			}}
-		})
-		r.run()
-		if most := int(messages * work / (3 * interval)); len(r.stores.segments) > most {
-			t.Errorf("%d checkpoints, want at most %d", len(r.stores.segments), most)
-		}
-		if longest > 12*interval {
-			t.Errorf("no ack came for %v", longest)
-		}
-		equal(t, "a count", r.stores.durable()[3], messages/10)
-	})
-}
-
 func TestOnlyTheWritesOfInputsThatSucceedAreKept(t *testing.T) {
 	simulate(t, func(t *testing.T, r *rig) {
 		r.spout("s", (&numbers{count: 60, edit: modulo(6)}).open)

@@ -55,6 +55,7 @@ type Worker struct {
 	peers       atomic.Pointer[Links]
 	connections atomic.Uint32
 	sentBytes   atomic.Int64
+	congestion  congestion
 	ackerWait   atomic.Int64
 	tracer      tracer
 	// probeTurn lets one spout task at a time look for a message that kills the worker.

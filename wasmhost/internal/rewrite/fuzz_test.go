@@ -37,7 +37,7 @@ func TestVersionChangesWithTheOutput(t *testing.T) {
 		digest.Write(guarded(t, readFile(t, "testdata", name)))
 	}
 	digest.Write(guarded(t, goProgram(goLoop)))
-	const want = "4:23ad253b5fb5efff"
+	const want = "5:23ad253b5fb5efff"
 	if got := fmt.Sprintf("%s:%.8x", Version, digest.Sum(nil)); got != want {
 		t.Errorf("got %s, want %s: if Guard's output has changed, raise Version and record the new digest", got, want)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"go/version"
 	"regexp"
+	"slices"
 )
 
 // Go compiles a function so that a goroutine can resume in the middle of it:
@@ -17,10 +18,10 @@ import (
 // It relies on Go's conventions for the result to compute the same, and on nothing for safety:
 // the result is parsed, validated and guarded like any other module.
 
-// reshapedGo is the release whose runtime is known to keep those conventions. The code alone does not
+// reshapedGo has the releases whose runtimes are known to keep those conventions. The code alone does not
 // tell: Go 1.24 writes much the same, but shrinks a stack under calls that it has not unwound.
 // Before adding a release, read isShrinkStackSafe, recovery and cmd/internal/obj/wasm in it.
-const reshapedGo = "go1.26"
+var reshapedGo = []string{"go1.26", "go1.27"}
 
 // The variables that Go gives a fixed place.
 const (
@@ -59,7 +60,7 @@ func goVersion(r reader) (found string) {
 
 // reshaped returns a faster form of a module that Go built, or else the module itself.
 func (m *module) reshaped() *module {
-	if version.Lang(m.goVersion) != reshapedGo {
+	if !slices.Contains(reshapedGo, version.Lang(m.goVersion)) {
 		return m
 	}
 	binary := m.encodeReshaped()

@@ -18,7 +18,7 @@ import (
 )
 
 // Version changes whenever Guard's output does. It belongs in the compile cache's key.
-const Version = "4"
+const Version = "5"
 
 // What a guarded module imports, after its own imports.
 const (

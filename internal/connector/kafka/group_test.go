@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/shamal-stream/shamal/internal/component"
+	"github.com/shamal-stream/shamal/internal/connector/kafka/kafkatest"
 )
 
 func TestRebalanceHandsOverWithNothingLostOrReadTwice(t *testing.T) {
@@ -70,24 +70,24 @@ func TestVerdictsFromBeforeALossCommitNothingOnceThePartitionIsBack(t *testing.T
 	tp.send(0, numbers(0, 5)...)
 	s := tp.spout(setup{}, "")
 	s.read(5)
-	expel(t, tp.Client, tp.name)
+	tp.expel()
 	equal(t, "the tuples", s.read(10), slices.Concat(numbers(0, 5), numbers(0, 5)))
 	s.ack(s.Messages[:7]...)
 	s.close()
 	equal(t, "the commit", tp.committed(0), 2)
 }
 
-// expel throws out a group's one member, as its session's end would.
-func expel(t *testing.T, client *kgo.Client, group string) {
-	t.Helper()
-	groups, err := kadm.NewClient(client).DescribeGroups(t.Context(), group)
-	must(t, err)
-	leave := kmsg.LeaveGroupRequest{Group: group, Members: []kmsg.LeaveGroupRequestMember{{MemberID: groups[group].Members[0].MemberID}}}
-	_, err = leave.RequestWith(t.Context(), client)
-	must(t, err)
+// expel throws out the group's one member, as its session's end would.
+func (tp topic) expel() {
+	tp.t.Helper()
+	groups, err := tp.Admin.DescribeGroups(tp.t.Context(), tp.name)
+	must(tp.t, err)
+	leave := kmsg.LeaveGroupRequest{Group: tp.name, Members: []kmsg.LeaveGroupRequestMember{{MemberID: groups[tp.name].Members[0].MemberID}}}
+	_, err = leave.RequestWith(tp.t.Context(), tp.Client)
+	must(tp.t, err)
 }
 
-// The client reports a loss only if a heartbeat is the first to hear of it.
+// Heartbeats are answered as if all were well. franz-go 1.22.3 then rejoined with its old offsets.
 func TestLossThatACommitHearsOfFirstKeepsWhatAnotherOwnerCommitted(t *testing.T) {
 	t.Parallel()
 	cluster := faultyBroker(t)
@@ -95,38 +95,25 @@ func TestLossThatACommitHearsOfFirstKeepsWhatAnotherOwnerCommitted(t *testing.T)
 		cluster.KeepControl()
 		return request.ResponseKind(), nil, true
 	})
-	client, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.DefaultProduceTopic("events"))
-	must(t, err)
-	defer client.Close()
-	for _, value := range numbers(0, 5) {
-		must(t, client.ProduceSync(t.Context(), kgo.StringRecord(value)).FirstErr())
-	}
-	admin := kadm.NewClient(client)
-	committed := func() int64 {
-		commits, err := admin.FetchOffsets(t.Context(), "readers")
-		must(t, err)
-		if commit, ok := commits.Lookup("events", 0); ok {
-			return commit.At
-		}
-		return -1
-	}
-	s := openSpout(t, setup{}, "brokers: %q, topics: events, group: readers, session_timeout: 1m", cluster.ListenAddrs()[0])
+	tp := topic{kafkatest.Attach(t, cluster.ListenAddrs()[0]), t, "events"}
+	tp.send(0, numbers(0, 5)...)
+	s := tp.spout(setup{}, "session_timeout: 1m")
 	s.read(5)
-	s.await("the first commit", func() bool { return committed() == 0 })
+	tp.awaitCommit(s, 0, 0)
 
-	expel(t, client, "readers")
+	tp.expel()
 	var meanwhile kadm.Offsets
-	meanwhile.AddOffset("events", 0, 3, -1)
-	must(t, admin.CommitAllOffsets(t.Context(), "readers", meanwhile))
+	meanwhile.AddOffset(tp.name, 0, 3, -1)
+	must(t, tp.Admin.CommitAllOffsets(t.Context(), tp.name, meanwhile))
 	s.ack(s.Messages[0])
 	s.await("the partition to be read again", func() bool {
-		equal(t, "the commit", committed(), 3)
+		equal(t, "the commit", tp.committed(0), 3)
 		return len(s.Messages) > 5
 	})
 	equal(t, "the tuples", s.read(7), slices.Concat(numbers(0, 5), numbers(3, 5)))
 	s.ack(s.Messages[1:6]...)
 	s.close()
-	equal(t, "the last commit", committed(), 4)
+	equal(t, "the last commit", tp.committed(0), 4)
 }
 
 // awaitFrontiers takes, for each partition, its time and whether it is quiet.

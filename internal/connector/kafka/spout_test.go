@@ -24,7 +24,7 @@ var startBroker = sync.OnceValues(func() (*kafkatest.Broker, error) {
 	return kafkatest.Start(kafkatest.Options{Secure: true, Relayed: true})
 })
 
-// topic is a test's own on the real broker, and also names its group.
+// topic is a test's own, and also names its group.
 type topic struct {
 	*kafkatest.Broker
 	t    *testing.T

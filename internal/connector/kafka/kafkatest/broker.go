@@ -68,6 +68,17 @@ func Shared(t testing.TB) *Broker {
 	return b
 }
 
+// Attach connects, until the test ends, to a broker that the caller runs. Do not Stop it.
+func Attach(t testing.TB, address string) *Broker {
+	t.Helper()
+	b := &Broker{Address: address, alive: t.Context()}
+	if err := b.connect(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(b.Client.Close)
+	return b
+}
+
 // Start returns a broker that is ready for consumer groups. It ends at Stop, or with the test binary.
 func Start(options Options) (*Broker, error) {
 	var failures error
@@ -142,15 +153,22 @@ func (b *Broker) launch(dir string, log *os.File, options Options) (err error) {
 	return nil
 }
 
-func (b *Broker) awaitReady() (err error) {
-	ctx, cancel := context.WithTimeout(b.alive, patience)
-	defer cancel()
+func (b *Broker) connect() (err error) {
 	b.Client, err = kgo.NewClient(kgo.SeedBrokers(b.Address), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0),
 		kgo.MetadataMinAge(20*time.Millisecond), kgo.RetryBackoffFn(func(int) time.Duration { return 50 * time.Millisecond }))
 	if err != nil {
 		return err
 	}
 	b.Admin = kadm.NewClient(b.Client)
+	return nil
+}
+
+func (b *Broker) awaitReady() (err error) {
+	ctx, cancel := context.WithTimeout(b.alive, patience)
+	defer cancel()
+	if err := b.connect(); err != nil {
+		return err
+	}
 	// The first question about a group creates the topic that holds all groups.
 	err = retry(ctx, func() error {
 		_, err := b.Admin.FetchOffsets(ctx, "ready")

@@ -35,9 +35,7 @@ type member struct {
 	client *kgo.Client
 	admin  *kadm.Client
 	// abort ends the client's requests.
-	abort context.CancelFunc
-	// resign ends run. It is set before the group is joined.
-	resign    context.CancelFunc
+	abort     context.CancelFunc
 	allowance *allowance
 	// pinned has where start: latest begins. It is written before the group is joined.
 	pinned kadm.ListedOffsets
@@ -85,13 +83,12 @@ func (m *member) isolation() kgo.IsolationLevel {
 	return kgo.ReadUncommitted()
 }
 
-// run returns when ctx ends, with the error of the last commit, or when the client can be of no more use.
+// run returns when ctx ends, with the error of the last commit, or when a topic has been deleted.
 func (m *member) run(ctx context.Context) error {
-	var working context.Context
-	working, m.resign = context.WithCancel(ctx)
 	if ctx.Err() == nil {
 		m.client.AddConsumeTopics(m.topics...)
 	}
+	working, stop := context.WithCancel(ctx)
 	var duties sync.WaitGroup
 	duties.Go(func() { m.keepSurveying(working) })
 	duties.Go(func() {
@@ -102,10 +99,10 @@ func (m *member) run(ctx context.Context) error {
 		})
 	})
 	m.keepFetching(working)
-	m.resign()
+	stop()
 	duties.Wait()
 
-	closed := m.holdings.close(anyPartition)
+	closed := m.holdings.close(func(partitionID) bool { return true })
 	err := m.commit(context.WithoutCancel(ctx))
 	m.release(closed)
 	defer m.abort()
@@ -175,18 +172,8 @@ func unlessRebalancing(err error) error {
 	return err
 }
 
-func anyPartition(partitionID) bool { return true }
-
-// assigned also finds a loss that the client has not reported. One that learns of it from a
-// commit or a join takes a new id and keeps its offsets, which another owner may have passed.
 func (m *member) assigned(_ context.Context, client *kgo.Client, _ map[string][]int32) {
 	id, _ := client.GroupMetadata()
-	if id != m.id.Load() {
-		if stale := m.holdings.close(anyPartition); len(stale) > 0 {
-			m.release(stale)
-			m.resign()
-		}
-	}
 	m.id.Store(id)
 	m.health.note(subjectGroup, nil)
 }

@@ -47,8 +47,7 @@ func startReader(ctx context.Context, plan *spoutPlan, task component.Task) (*re
 	return r, nil
 }
 
-// run keeps a member in the group. It takes a new one to follow a topic that is deleted
-// and made again, or to start from the commits after a loss that the client did not report.
+// run keeps a member in the group. A client cannot follow a topic that is deleted and made again, so that takes a new one.
 func (r *reader) run(ctx context.Context, tried func()) {
 	defer r.task.Wake()
 	defer close(r.ended)

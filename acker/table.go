@@ -90,9 +90,9 @@ func (t *table[M]) removeIf(drop func(*entry[M]) bool) {
 			t.used--
 		}
 	}
-	// Rebuilding mends the probe chains that the holes have cut.
-	if t.used != before {
-		t.resize(max(minSlots, 4<<bits.Len(uint(t.used))))
+	// Rebuilding mends the probe chains that the holes have cut, and gives back what a burst took.
+	if size := max(minSlots, 4<<bits.Len(uint(t.used))); t.used != before || len(t.slots) > 4*size {
+		t.resize(size)
 	}
 }
 

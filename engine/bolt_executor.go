@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"sync/atomic"
 	"time"
+
+	"github.com/shamal-stream/shamal/internal/slack"
 )
 
 // boltExecutor runs some of a bolt's tasks on one goroutine, from one inbox.
@@ -162,5 +164,6 @@ func (e *boltExecutor) keepTime(now time.Time) error {
 		return err
 	}
 	e.listHeldRoots()
-	return nil
+	e.newlyHeld = slack.Shed(e.newlyHeld)
+	return e.eachTask((*boltTask).shed)
 }

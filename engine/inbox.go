@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+
+	"github.com/shamal-stream/shamal/internal/slack"
 )
 
 // signal wakes one goroutine. Signals that it has not taken yet merge.
@@ -172,7 +174,7 @@ func (in *inbox) release(b *batch, heldRoots []uint64) {
 
 func (in *inbox) replaceHeldRoots(roots []uint64) {
 	in.mu.Lock()
-	in.heldRoots = append(in.heldRoots[:0], roots...)
+	in.heldRoots = slack.Shed(append(in.heldRoots[:0], roots...))
 	in.mu.Unlock()
 }
 

@@ -25,6 +25,9 @@ type launcher struct {
 	staged          []*message
 	stagedBytes     int
 	spare           []*message
+	// unusedSpare is how many of those have not been needed since the last shedding.
+	unusedSpare int
+	shedding    shedding
 	// leadCursor is that of an untracked message before all of the staged ones.
 	leadCursor []byte
 	// untracked counts the messages staged without tracking; presumed are those
@@ -76,7 +79,7 @@ func (l *launcher) emit(m *component.Message) error {
 func (l *launcher) keep(from *component.Message) *message {
 	var m *message
 	if last := len(l.spare) - 1; last >= 0 {
-		m, l.spare = l.spare[last], l.spare[:last]
+		m, l.spare, l.unusedSpare = l.spare[last], l.spare[:last], min(l.unusedSpare, last)
 	} else {
 		m = &message{source: l.source}
 	}
@@ -183,7 +186,9 @@ func (l *launcher) restock() {
 		l.room = min(l.room, int(flag(s.counts.Pending == 0 && l.worker.readiness.all())))
 	}
 	l.spare = append(l.spare, s.spare...)
-	s.spare = s.spare[:0]
+	if s.spare = s.spare[:0]; l.shedding.due(l.worker) {
+		l.shed()
+	}
 }
 
 // flush puts the staged trees in the ledger, and only then sends their tuples.

@@ -81,6 +81,8 @@ type TaskState interface {
 	Changed() bool
 	// Checkpoint has durable called, from another goroutine, once all that is committed is durable.
 	Checkpoint(durable func())
+	// Shed gives back the room that a burst left in its buffers.
+	Shed()
 }
 
 // DeadLetters keeps the messages that the engine gives up on.

@@ -40,6 +40,7 @@ type reports struct {
 	byLedger []report
 	filled   []int
 	frame    []byte
+	shedding shedding
 }
 
 func newReports(w *Worker) *reports {
@@ -92,5 +93,7 @@ func (r *reports) flush() {
 		clear(news.failures)
 		*news = report{failures: news.failures[:0], acks: news.acks[:0], renewals: news.renewals[:0]}
 	}
-	r.filled = r.filled[:0]
+	if r.filled = r.filled[:0]; r.shedding.due(r.worker) {
+		r.shed()
+	}
 }

@@ -73,6 +73,7 @@ func (s *shard) tick() {
 		for _, l := range source.launches {
 			l.eachUnsent(s.ledger.Renew)
 		}
+		source.shed()
 	}
 	s.ledger.Tick(ledgerAge, func(m *message) {
 		m.source.flightFailed(m, failure{cause: component.Lost, reason: "no worker holds its tuples"}, now)
@@ -129,6 +130,7 @@ func (w *Worker) renewTrees() {
 			return
 		case <-ticker.C:
 		}
+		w.periods.Add(1)
 		for _, e := range w.boltExecutors {
 			e.inbox.eachRoot(news.renew)
 			for _, t := range e.tasks {

@@ -220,6 +220,8 @@ func (s *source) release(m *message, deadLettered bool) {
 	} else {
 		m.next.prev = m.prev
 	}
+	// A stale pointer to it would otherwise hold a chain of all that settled later.
+	m.prev, m.next = nil, nil
 	s.counts.Pending--
 	s.pendingBytes -= m.size()
 	if m.instance != 0 && m.instance == s.instance {

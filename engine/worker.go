@@ -58,6 +58,8 @@ type Worker struct {
 	congestion  congestion
 	ackerWait   atomic.Int64
 	tracer      tracer
+	// periods counts the aging periods so far.
+	periods atomic.Uint32
 	// probeTurn lets one spout task at a time look for a message that kills the worker.
 	probeTurn signal
 

@@ -3,6 +3,7 @@ package state
 import (
 	"bytes"
 	"hash/maphash"
+	"math/bits"
 )
 
 // entry is a key and its value. A small one is a single line of the processor's cache.
@@ -80,10 +81,11 @@ func (c *cache) place(s slot) {
 	c.slots[at&mask] = s
 }
 
-// dropDeleted returns about the memory that it frees.
-func (c *cache) dropDeleted() (size int) {
+// dropDeleted takes how many there are, and returns about the memory that it frees.
+func (c *cache) dropDeleted(count int) (size int) {
 	old := c.slots
-	c.slots = make([]slot, len(old))
+	// It shrinks after a burst, but keeps room for the keys that will come and go before the next time.
+	c.slots = make([]slot, min(len(old), 4<<bits.Len(uint(c.used-count+fewDeleted))))
 	for _, s := range old {
 		if s.entry != nil && s.entry.deleted {
 			c.used, size = c.used-1, size+cap(s.entry.data)+entryOverhead

@@ -96,6 +96,9 @@ func (s *Store) Run(ctx context.Context) {
 		for _, c := range all {
 			c.durable() // Its table may now use it again.
 		}
+		if segment.Cap() > max(4*segment.Len(), minBudget) {
+			segment = bytes.Buffer{}
+		}
 		wait.For(ctx, s.config.Interval-time.Since(began))
 	}
 }

@@ -252,3 +252,25 @@ func TestDeletedKeysLeaveTheCacheAndLiveOnesStay(t *testing.T) {
 		t.Errorf("it had %d keys, and has %d after a restart", len(want), len(got))
 	}
 }
+
+func TestATableShrinksAfterABurst(t *testing.T) {
+	const burst = 100 * fewDeleted
+	r := new(running)
+	r.start(64 << 20)
+	defer r.stop()
+	key := func(n int) []byte { return fmt.Appendf(nil, "\x00\x01%d", n) }
+	for n := range burst {
+		check(errors.Join(r.Begin(0), r.Put(key(n), []byte("1"), 0)))
+	}
+	for n := range burst - 1 {
+		check(errors.Join(r.Begin(0), r.Delete(key(n))))
+	}
+	r.checkpoint()
+	r.Shed()
+	if room := []int{len(r.cache.slots), cap(r.changed), cap(r.unwritten), cap(r.undo.writes)}; slices.Max(room) > burst/10 {
+		t.Errorf("with one key, the cache and the lists have room for %v", room)
+	}
+	if got := r.all(func([]byte) {}); len(got) != 1 || got[string(key(burst-1))] != "1" {
+		t.Errorf("it has %d keys, want only the last", len(got))
+	}
+}

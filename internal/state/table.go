@@ -9,6 +9,7 @@ import (
 
 	"github.com/shamal-stream/shamal/internal/checkpoint"
 	"github.com/shamal-stream/shamal/internal/component"
+	"github.com/shamal-stream/shamal/internal/slack"
 )
 
 // Table is one task's state, and a component.State. One goroutine uses it.
@@ -196,6 +197,12 @@ func (t *Table) TryBegin(id component.ID) bool {
 // crowded says that Commit should not wait for the end of the call.
 func (t *Table) crowded() bool { return t.cached > t.budget || t.undo.size > t.budget }
 
+// Shed gives back the room that a burst left in the table's lists.
+func (t *Table) Shed() {
+	t.changed, t.unwritten = slack.Shed(t.changed), slack.Shed(t.unwritten)
+	t.undo.writes, t.undo.values = slack.Shed(t.undo.writes), slack.Shed(t.undo.values)
+}
+
 // Commit makes every write final.
 func (t *Table) Commit() error {
 	t.undo.clear()
@@ -212,7 +219,7 @@ func (t *Table) Commit() error {
 		t.cache.clear()
 		t.cached = 0
 	} else {
-		t.cached -= t.cache.dropDeleted()
+		t.cached -= t.cache.dropDeleted(t.deleted)
 	}
 	t.last, t.deleted = nil, 0
 	t.evictions++

@@ -65,6 +65,7 @@ linters:
             - github.com/shamal-stream/shamal/engine
             - github.com/shamal-stream/shamal/internal/measure
             - github.com/shamal-stream/shamal/internal/component
+            - github.com/shamal-stream/shamal/internal/slack
             - github.com/shamal-stream/shamal/internal/topology
             - github.com/shamal-stream/shamal/internal/tuple
           deny:

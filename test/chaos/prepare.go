@@ -88,7 +88,8 @@ func buildShamal(ctx context.Context, o options, root string) error {
 func runTool(ctx context.Context, dir, tool string, args ...string) ([]byte, error) {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, tool, args...)
-	cmd.Dir, cmd.Stderr = dir, &stderr
+	// As a release is built: with cgo, Pebble takes its memory from another allocator.
+	cmd.Dir, cmd.Env, cmd.Stderr = dir, append(os.Environ(), "CGO_ENABLED=0"), &stderr
 	stdout, err := cmd.Output()
 	if err != nil {
 		err = fmt.Errorf("%v: %w\n%s", cmd, err, &stderr)

@@ -124,7 +124,7 @@ func (m *member) keepFetching(ctx context.Context) {
 			if errors.Is(fetched.Err, kerr.UnknownTopicID) {
 				deleted = true
 				// Its offsets must not be committed for another topic of that name.
-				m.holdings.release(m.holdings.close(func(id partitionID) bool { return id.topic == fetched.Topic }))
+				m.release(m.holdings.close(func(id partitionID) bool { return id.topic == fetched.Topic }))
 			} else if ctx.Err() == nil {
 				m.noteFetch(partitionID{fetched.Topic, fetched.Partition}, fetched.Err)
 			}

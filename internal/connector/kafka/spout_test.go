@@ -334,3 +334,17 @@ func TestBatchTooLargeToUnpackStopsItsPartitionAndSaysWhy(t *testing.T) {
 	s.awaitGauge("unavailable", 1)
 	s.awaitGauge("lag", 1)
 }
+
+func TestAStoppedPartitionIsNoOutageOnceItsTopicIsMadeAgain(t *testing.T) {
+	t.Parallel()
+	tp := newTopic(t, 2)
+	tp.bolt("compression: zstd").writeAll(`{"x":"` + strings.Repeat("x", 17<<20) + `"}`)
+	s := tp.spout(setup{keys: "worker_memory: 128MiB\n"}, "")
+	s.awaitLog("unpacks to over")
+	_, err := tp.Admin.DeleteTopic(t.Context(), tp.name)
+	must(t, err)
+	tp.CreateTopic(t, tp.name, 1)
+	tp.bolt("").writeAll(numbers(0, 3)...)
+	equal(t, "the tuples", s.read(3), numbers(0, 3))
+	s.awaitGauge("unavailable", 0)
+}

@@ -33,22 +33,17 @@ func TestTheMemoryOfABurstIsGivenBack(t *testing.T) {
 			return component.Pause{Wait: time.Second}, err
 		}}).open)
 		r.statefulBolt(counting)
-		setOutage := func(err error) {
-			r.stores.mu.Lock()
-			defer r.stores.mu.Unlock()
-			r.stores.outage = err
-		}
 		r.start()
 		time.Sleep(r.MessageTimeout)
 		before := liveHeap()
 
-		setOutage(errors.New("the store is down"))
+		r.stores.setOutage(errors.New("the store is down"))
 		backlog.Store(burst)
 		time.Sleep(r.MessageTimeout)
 		if during := liveHeap(); during-before < 10*allowed {
 			t.Fatalf("the burst took only %d bytes", during-before)
 		}
-		setOutage(nil)
+		r.stores.setOutage(nil)
 		time.Sleep(2 * r.MessageTimeout)
 		if kept := liveHeap() - before; kept > allowed {
 			t.Errorf("%d bytes are still held, want at most %d", kept, allowed)

@@ -55,7 +55,7 @@ type boltTask struct {
 		failed                   [len(byCause{})]atomic.Int64
 	}
 	// hops has those of traced trees that have not settled.
-	hops map[edge]*measure.Hop
+	hops map[uint64]*measure.Hop
 }
 
 // call is the part of a batch that the bolt is executing.

@@ -182,6 +182,9 @@ func later(a, b time.Time) time.Time {
 	return b
 }
 
+// key tells edges apart, since ids are random. A map keyed by the struct would grow as hops come and go.
+func (e edge) key() uint64 { return e.root ^ e.id }
+
 // beginHops opens a hop for each edge of a traced tree among some tuples of the batch.
 func (t *boltTask) beginHops(b *batch, from, to int, now time.Time) {
 	for i := from; i < to; i++ {
@@ -190,9 +193,9 @@ func (t *boltTask) beginHops(b *batch, from, to int, now time.Time) {
 				continue
 			}
 			if t.hops == nil {
-				t.hops = map[edge]*measure.Hop{}
+				t.hops = map[uint64]*measure.Hop{}
 			}
-			t.hops[e] = &measure.Hop{
+			t.hops[e.key()] = &measure.Hop{
 				Root: measure.ID(e.root), Edge: measure.ID(e.id), Step: t.worker.newStep(t.node, t.index, b.data[startOf(b.ends, i):b.ends[i]], now),
 			}
 		}
@@ -203,8 +206,8 @@ func (t *boltTask) traceEmit(anchors []component.ID, to []*outbox) {
 	for _, id := range anchors {
 		if a := t.find(id); a != nil {
 			for _, e := range a.edges {
-				if e.root&tracedBit != 0 && t.hops[e] != nil {
-					t.worker.noteChildren(&t.hops[e].Step, e.root, to)
+				if e.root&tracedBit != 0 && t.hops[e.key()] != nil {
+					t.worker.noteChildren(&t.hops[e.key()].Step, e.root, to)
 				}
 			}
 		}
@@ -214,9 +217,9 @@ func (t *boltTask) traceEmit(anchors []component.ID, to []*outbox) {
 // endHops takes nil for a tuple that was acked.
 func (t *boltTask) endHops(edges []edge, f *failure) {
 	for _, e := range edges {
-		if e.root&tracedBit != 0 && t.hops[e] != nil {
-			hop, tracer := t.hops[e], &t.worker.tracer
-			delete(t.hops, e)
+		if e.root&tracedBit != 0 && t.hops[e.key()] != nil {
+			hop, tracer := t.hops[e.key()], &t.worker.tracer
+			delete(t.hops, e.key())
 			endStep(&hop.Step, f)
 			keep(tracer, &tracer.events.Hops, maxHops, func() measure.Hop { return *hop })
 		}

@@ -66,15 +66,15 @@ func (s *Store) Answer(q Question) (a Answer) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if q.Message != nil {
-		a.Events = unpackMessage(s.entry(key{id: *q.Message}).message)
+		a.Events = unpackMessage(s.entry(key{ofMessage, *q.Message}).message)
 	}
 	for _, root := range q.Roots[:min(len(q.Roots), MaxRoots)] {
-		for _, hop := range s.entry(key{id: root, isTree: true}).hops {
+		for _, hop := range s.entry(key{ofTree, root}).hops {
 			a.Hops = append(a.Hops, boundedHop(hop.Unpack()))
 		}
 	}
 	for _, root := range q.Keep {
-		if tree := s.entries[key{id: root, isTree: true}]; tree != nil && tree.shelf != troubled {
+		if tree := s.entries[ofTree][root]; tree != nil && tree.shelf != troubled {
 			s.keepTree(root)
 		}
 	}
@@ -101,9 +101,9 @@ func (s *Store) messages(onlyFailed bool) map[measure.ID]measure.Packed[measure.
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	messages := map[measure.ID]measure.Packed[measure.Events]{}
-	for k, e := range s.entries {
-		if !k.isTree && (!onlyFailed || e.shelf != healthy) {
-			messages[k.id] = e.message
+	for id, e := range s.entries[ofMessage] {
+		if !onlyFailed || e.shelf != healthy {
+			messages[id] = e.message
 		}
 	}
 	return messages

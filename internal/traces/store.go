@@ -34,10 +34,18 @@ const (
 	usualHop = 2 << 10
 )
 
+type kind int
+
+const (
+	ofMessage kind = iota
+	ofTree
+	kinds
+)
+
 // key names a message by its id, or a tree by its root.
 type key struct {
-	id     measure.ID
-	isTree bool
+	kind kind
+	id   measure.ID
 }
 
 // An entry is a message, with failures and flights, or a tree, with hops.
@@ -60,8 +68,9 @@ const (
 // Store is the traces of one topology on one machine, in about 3 MiB at most.
 // Its zero value is empty, and any goroutine may call its methods.
 type Store struct {
-	mu      sync.Mutex
-	entries map[key]*entry
+	mu sync.Mutex
+	// Go 1.26 reuses the slots of deleted integers. With a struct for a key, a map of steady length keeps doubling.
+	entries [kinds]map[measure.ID]*entry
 	// Each shelf's entries are in the order of their last change.
 	order [shelves]list.List
 	used  [shelves]int
@@ -86,14 +95,14 @@ func (s *Store) Add(events measure.Events) {
 }
 
 func (s *Store) addFlight(f measure.Flight) {
-	e := s.entry(key{id: f.Message})
+	e := s.entry(key{ofMessage, f.Message})
 	message := e.message.Unpack()
 	message.Flights = withAttempt(message.Flights, f, func(other measure.Flight) bool { return other.Root == f.Root })
 	s.fileMessage(e, message)
 }
 
 func (s *Store) addFailure(f measure.Failure) {
-	e := s.entry(key{id: f.Message})
+	e := s.entry(key{ofMessage, f.Message})
 	message := e.message.Unpack()
 	message.Failures = withAttempt(message.Failures, f, func(other measure.Failure) bool { return other.Root == f.Root })
 	s.fileMessage(e, message)
@@ -134,12 +143,12 @@ func rootsOf(flights []measure.Flight) (roots []measure.ID) {
 
 // keepTree also serves the hops that are yet to come.
 func (s *Store) keepTree(root measure.ID) {
-	tree := s.entry(key{id: root, isTree: true})
+	tree := s.entry(key{ofTree, root})
 	s.file(tree, troubled, tree.size)
 }
 
 func (s *Store) addHop(hop measure.Hop) {
-	tree := s.entry(key{id: hop.Root, isTree: true})
+	tree := s.entry(key{ofTree, hop.Root})
 	on, size := tree.shelf, tree.size
 	// In a large tree, there is still room for the hops that explain a failure.
 	room := maxTreeHops - maxTreeHops/8
@@ -155,7 +164,7 @@ func (s *Store) addHop(hop measure.Hop) {
 
 // entry returns one that may be new, and so must be filed.
 func (s *Store) entry(k key) *entry {
-	if e := s.entries[k]; e != nil {
+	if e := s.entries[k.kind][k.id]; e != nil {
 		return e
 	}
 	return &entry{key: k}
@@ -166,10 +175,10 @@ func (s *Store) file(e *entry, on shelf, size int) {
 	if e.place != nil {
 		s.remove(e)
 	}
-	if s.entries == nil {
-		s.entries = map[key]*entry{}
+	if s.entries[e.kind] == nil {
+		s.entries[e.kind] = map[measure.ID]*entry{}
 	}
-	s.entries[e.key] = e
+	s.entries[e.kind][e.id] = e
 	e.shelf, e.size, e.place = on, size, s.order[on].PushBack(e)
 	for s.used[on] += entryOverhead + size; s.used[on] > budgets[on]; {
 		s.remove(s.order[on].Front().Value.(*entry))
@@ -177,7 +186,7 @@ func (s *Store) file(e *entry, on shelf, size int) {
 }
 
 func (s *Store) remove(e *entry) {
-	delete(s.entries, e.key)
+	delete(s.entries[e.kind], e.id)
 	s.order[e.shelf].Remove(e.place)
 	s.used[e.shelf] -= entryOverhead + e.size
 }

@@ -164,3 +164,21 @@ func TestATreeOfHugeHopsIsCutAndNotForgotten(t *testing.T) {
 		t.Errorf("it has the edges from %v to %v", hops[0].Edge, hops[len(hops)-1].Edge)
 	}
 }
+
+func TestAFullStoreGrowsNoMore(t *testing.T) {
+	s, next := NewStore(), measure.ID(1<<32)
+	heapAfter := func(floods int) int {
+		for range floods {
+			flood(s, next, func(id measure.ID) measure.Events {
+				return []measure.Events{usual(id, measure.Acked), usual(id, "error"), unsampledFailure(id)}[id%3]
+			})
+			next += floodSize
+		}
+		defer runtime.KeepAlive(s)
+		return heapSize()
+	}
+	full := heapAfter(1)
+	if grown := heapAfter(12) - full; grown > 128<<10 {
+		t.Errorf("it has gained %d bytes since it was full", grown)
+	}
+}

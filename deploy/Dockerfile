@@ -15,6 +15,7 @@ COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /out/shamal /usr/local/bin/shamal
 COPY --from=build --chown=65532:65532 /out/data /var/lib/shamal
 USER 65532:65532
-ENV SHAMAL_DATA_DIR=/var/lib/shamal
+# It is the only writable directory, and `shamal run` looks for one in HOME and TMPDIR.
+ENV SHAMAL_DATA_DIR=/var/lib/shamal HOME=/var/lib/shamal TMPDIR=/var/lib/shamal
 ENTRYPOINT ["/usr/local/bin/shamal"]
 CMD ["--help"]

@@ -68,3 +68,13 @@ func TestBuildContextHasEverySource(t *testing.T) {
 		}
 	}
 }
+
+// Without them, `shamal run` has nowhere to keep dead letters, state or compiled modules.
+func TestImageHasAWritableHomeAndTemporaryDirectory(t *testing.T) {
+	owned := find(t, "Dockerfile", `^COPY .*--chown=`+instruction(t, "USER")+` \S+ (\S+)$`)
+	for _, name := range []string{"SHAMAL_DATA_DIR", "HOME", "TMPDIR"} {
+		if dir := find(t, "Dockerfile", `^ENV.* `+name+`=(\S+)`); dir != owned {
+			t.Errorf("%s is %s, and the image's user owns only %s", name, dir, owned)
+		}
+	}
+}

@@ -48,6 +48,8 @@ var batches = sync.Pool{New: func() any { return new(batch) }}
 func newBatch(task, input int) *batch {
 	b := batches.Get().(*batch)
 	b.task, b.input, b.peer, b.receipt, b.credit = task, input, localPeer, 0, 0
+	b.warm()
+	b.empty()
 	return b
 }
 
@@ -56,7 +58,6 @@ func (b *batch) recycle() {
 	if cap(b.data) > maxBulkWindow || cap(b.edges) > maxBulkWindow/edgeSize {
 		return
 	}
-	b.empty()
 	batches.Put(b)
 }
 

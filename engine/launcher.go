@@ -78,6 +78,7 @@ func (l *launcher) emit(m *component.Message) error {
 // keep copies a message into the staged list.
 func (l *launcher) keep(from *component.Message) *message {
 	var m *message
+	l.warmSpare()
 	if last := len(l.spare) - 1; last >= 0 {
 		m, l.spare, l.unusedSpare = l.spare[last], l.spare[:last], min(l.unusedSpare, last)
 	} else {

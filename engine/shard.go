@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,6 +18,8 @@ type shard struct {
 	mu      sync.Mutex
 	ledger  acker.Ledger[*message]
 	sources []*source
+	// warmed keeps the reads of warmAcked from being compiled away.
+	warmed int
 }
 
 const (
@@ -25,8 +28,6 @@ const (
 	// Holders time tuples out themselves, so the ledger only catches trees that
 	// nobody holds. It allows two timeouts, so that a late renewal costs nothing.
 	ledgerAge = 2 * ticksPerTimeout
-	// warmAhead is how many entries of a ledger are fetched together.
-	warmAhead = 64
 )
 
 // apply takes failures first, so that a failed tuple outweighs an ack beside it.
@@ -42,27 +43,36 @@ func (s *shard) apply(news *report, waited *atomic.Int64) {
 			m.source.flightFailed(m, f.failure, now)
 		}
 	}
-	sinceEpoch := now.Sub(epoch)
+	s.applyAcks(news.acks, now.Sub(epoch))
+	for _, root := range news.renewals {
+		s.ledger.Renew(root)
+	}
+}
+
+func (s *shard) applyAcks(all []edge, now time.Duration) {
 	var touched *source
-	for i, a := range news.acks {
-		if i%warmAhead == 0 {
-			for _, next := range news.acks[i:min(i+warmAhead, len(news.acks))] {
-				s.ledger.Warm(next.root)
+	acked := make([]*message, 0, warmAhead)
+	for acks := range slices.Chunk(all, warmAhead) {
+		for _, a := range acks {
+			s.ledger.Warm(a.root)
+		}
+		for _, a := range acks {
+			if m, outcome := s.ledger.Ack(a.root, a.id); outcome == acker.Acked {
+				acked = append(acked, m)
 			}
 		}
-		if m, outcome := s.ledger.Ack(a.root, a.id); outcome == acker.Acked {
+		s.warmAcked(acked)
+		for _, m := range acked {
 			if touched != nil && touched != m.source {
 				touched.notify()
 			}
 			touched = m.source
-			touched.flightAcked(m, sinceEpoch)
+			touched.flightAcked(m, now)
 		}
+		acked = acked[:0]
 	}
 	if touched != nil {
 		touched.notify()
-	}
-	for _, root := range news.renewals {
-		s.ledger.Renew(root)
 	}
 }
 

@@ -45,6 +45,9 @@ type message struct {
 	// badInput is set if bytes holds raw input and not a tuple.
 	badInput bool
 	origin   string
+
+	// With this it fills four cache lines, and shares none with a message that another core has.
+	_ [16]byte
 }
 
 // epoch lets a moment be kept in eight bytes.

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -16,6 +17,8 @@ import (
 
 // overdueTimers is the time that a resumed peer gets for its heartbeats, before it is timed.
 const overdueTimers = 100 * time.Millisecond
+
+var errNoAnswer = errors.New("no answer")
 
 // peer is a process that does job after job, so that a JVM keeps what it has compiled.
 // It is suspended between them, since even an idle Storm polls its queues.
@@ -84,7 +87,7 @@ func (p *peer) run(ctx context.Context, j job) (o outcome, err error) {
 	}
 	if err != nil {
 		p.stop()
-		return o, fmt.Errorf("no answer (%w): see %s", cmp.Or(context.Cause(ctx), err), p.logPath)
+		return o, fmt.Errorf("%w (%w): see %s", errNoAnswer, cmp.Or(context.Cause(ctx), err), p.logPath)
 	}
 	o.peakBytes = peakResident(process.Pid)
 	return o, process.Signal(syscall.SIGSTOP)

@@ -88,6 +88,8 @@ type row struct {
 	Tried     []trial  `json:"tried,omitempty"`
 	FirstPass *sample  `json:"first_pass,omitempty"`
 	Rounds    []sample `json:"rounds"`
+	// Restarts counts the passes that a peer did not finish, and did again in a new process.
+	Restarts int `json:"restarts,omitempty"`
 }
 
 func (r *row) summarise() {

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"time"
@@ -16,6 +17,8 @@ const (
 	passTimeout = 5 * time.Minute
 	// leastTCPBytes for each message is less than any contender needs to send a share of them.
 	leastTCPBytes = 2
+	// maxRestarts is for each peer in a race. Storm now and then leaves the last messages of an input in a batch, until they time out.
+	maxRestarts = 3
 )
 
 // entry is a contender with a job, and the row that gets its figures.
@@ -57,6 +60,29 @@ func (e *entry) pass(ctx context.Context) (sample, error) {
 	return s, nil
 }
 
+// mayRestart reports whether a pass is to be done again, and counts it. A wrong output never is.
+func (e *entry) mayRestart(ctx context.Context, err error) bool {
+	if !errors.Is(err, errNoAnswer) || e.Restarts == maxRestarts || ctx.Err() != nil {
+		return false
+	}
+	log.Printf("%s starts again: %v", e.row, err)
+	e.Restarts++
+	return true
+}
+
+// round is a pass that counts. A peer that had to start again is warmed first.
+func (e *entry) round(ctx context.Context, warmUp time.Duration) (sample, error) {
+	for {
+		s, err := e.pass(ctx)
+		if !e.mayRestart(ctx, err) {
+			return s, err
+		}
+		if _, err := e.warm(ctx, warmUp); err != nil {
+			return sample{}, err
+		}
+	}
+}
+
 // warm repeats the job until the JIT is quiet or time is up, and returns the best pass.
 // A new process gets all of the time, a new job a third, and new settings an eighth.
 func (e *entry) warm(ctx context.Context, limit time.Duration) (best sample, _ error) {
@@ -65,7 +91,10 @@ func (e *entry) warm(ctx context.Context, limit time.Duration) (best sample, _ e
 			return best, err
 		}
 		s, err := e.pass(ctx)
-		if err != nil {
+		if e.mayRestart(ctx, err) {
+			spent = 0
+			continue
+		} else if err != nil {
 			log.Printf("%s: warm-up: %v", e.row, err)
 			return best, err
 		}
@@ -135,7 +164,7 @@ func race(ctx context.Context, entries []*entry, rounds int, warmUp time.Duratio
 		for i := range entries {
 			e := entries[(round+i)%len(entries)]
 			err := attempt(e, func() error {
-				s, err := e.pass(ctx)
+				s, err := e.round(ctx, warmUp)
 				if err == nil {
 					log.Printf("%s: round %d: %s", e.row, round+1, s)
 					e.Rounds = append(e.Rounds, s)

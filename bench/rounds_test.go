@@ -8,6 +8,8 @@ import (
 	"io"
 	"log"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -112,5 +114,30 @@ func TestAnErrorInALateRoundIsNotHidden(t *testing.T) {
 	}))
 	if err := race(t.Context(), []*entry{e}, 3, 0); !errors.Is(err, broken) || e.PerSecond != nil {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAPassWithNoAnswerIsDoneAgainOnceWarm(t *testing.T) {
+	// The first pass and the fourth get no answer, and those after them are a cold process's.
+	passes := 0
+	e := entryOf(scripted(func(job) (outcome, error) {
+		switch passes++; passes {
+		case 1, 4:
+			return outcome{}, errNoAnswer
+		case 2, 5:
+			return rightAfter(time.Minute), nil
+		}
+		return rightAfter(time.Second), nil
+	}))
+	if err := race(t.Context(), []*entry{e}, 3, 0); err != nil || len(e.Rounds) != 3 || *e.PerSecond != (spread{3, 3, 3}) || e.Restarts != 2 {
+		t.Errorf("got %v from %d rounds, after %d restarts: %v", e.PerSecond, len(e.Rounds), e.Restarts, err)
+	}
+}
+
+func TestAPeerThatNeverAnswersIsGivenUp(t *testing.T) {
+	starts := 0
+	e := entryOf(&peer{logPath: filepath.Join(t.TempDir(), "log"), launch: func() *exec.Cmd { starts++; return exec.CommandContext(t.Context(), "true") }})
+	if err := race(t.Context(), []*entry{e}, 3, 0); err != nil || !strings.Contains(e.Missing, "no answer") || starts != 1+maxRestarts {
+		t.Errorf("it is missing for %q, after %d starts: %v", e.Missing, starts, err)
 	}
 }

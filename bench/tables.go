@@ -88,6 +88,9 @@ func (m *markdown) workload(w workload, all []*row) {
 	for _, r := range rows {
 		if r.Missing == "" {
 			m.line(append([]string{r.title(), strconv.Itoa(r.Workers)}, cells(r)...)...)
+			if r.Restarts > 0 {
+				notes = append(notes, fmt.Sprintf("\nPasses that %s on %d did not finish, and did again: %d.\n", r.title(), r.Workers, r.Restarts))
+			}
 			continue
 		}
 		reason, _, _ := strings.Cut(r.Missing, "\n")
